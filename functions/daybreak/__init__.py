@@ -1,0 +1,1 @@
+"""Send each user something once per local date, at their own wall-clock time."""

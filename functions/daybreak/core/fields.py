@@ -1,0 +1,139 @@
+"""Checks on what a user may set, shared by the client, the API, the commands and files."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from datetime import date
+from typing import Any
+
+from daybreak.core import recurrence
+from daybreak.core.errors import InputError
+from daybreak.core.instants import DAY, MINUTE, parse_duration
+from daybreak.core.rule import MISSED_POLICIES, SKIP_GRACE
+from daybreak.core.schedule import CHANNELS
+from daybreak.core.spellings import parse_boolean, parse_date, parse_minute
+from daybreak.core.wallclock import FOLD_POLICIES, GAP_POLICIES
+from daybreak.core.zones import ZoneData
+
+MAX_USER_ID = 256
+MAX_NAME = 64
+MAX_ADDRESS = 320
+MAX_NOTE = 500
+MAX_PAYLOAD = 16 * 1024
+MAX_PAYLOAD_DEPTH = 32
+MAX_EXCLUDED = 366
+MAX_WINDOW = 7 * DAY
+
+Patch = dict[str, Any]
+"""Checked values by field name. An absent field stays as it was; None puts back the default."""
+
+_EMAIL = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[^\s@<>,;:\"()\[\]\\]+\.[\w-]+")
+_PHONE = re.compile(r"\+[1-9][0-9]{6,14}")
+
+
+def text(value: object, field: str, limit: int) -> str:
+    if isinstance(value, int) and not isinstance(value, bool):
+        value = str(value)
+    if not isinstance(value, str) or not value:
+        raise InputError(field, value, "is required" if value in (None, "") else "must be text")
+    try:
+        size = len(value.encode())
+    except UnicodeEncodeError:
+        raise InputError(field, value, "is not valid Unicode") from None
+    if size > limit:
+        raise InputError(field, value, f"longer than {limit} bytes")
+    return value
+
+
+def identity(user_id: object, schedule: object) -> tuple[str, str]:
+    return text(user_id, "user_id", MAX_USER_ID), text(schedule, "schedule", MAX_NAME)
+
+
+def _choice(field: str, choices: tuple[str, ...]) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        word = re.sub(r"[\s_]", "-", str(value).strip().lower())
+        if word == "compatible" and field in ("gap", "fold"):
+            return choices[0]
+        if word not in choices:
+            raise InputError(field, value, f"must be one of: {', '.join(choices)}")
+        return word
+
+    return parse
+
+
+def _exclude(value: object) -> frozenset[date]:
+    # Brackets, braces and quotes are how JSON and SQL exports write a list.
+    days = re.findall(r"[^\s,;|\[\]{}\"']+", value) if isinstance(value, str) else value
+    if not isinstance(days, list | tuple | set | frozenset):
+        raise InputError("exclude", value, "must be a list of dates")
+    if len(days) > MAX_EXCLUDED:
+        raise InputError("exclude", None, f"has {len(days)} dates; the limit is {MAX_EXCLUDED}")
+    return frozenset(parse_date(day, "exclude") for day in days)
+
+
+def _window(value: object) -> int:
+    seconds = parse_duration(value, "window")
+    if not SKIP_GRACE <= seconds <= MAX_WINDOW or seconds % MINUTE:
+        raise InputError("window", value, "must be whole minutes from 30m to 7d")
+    return seconds
+
+
+def _payload(value: object) -> str:
+    try:
+        encoded = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False, sort_keys=True)
+        size = len(encoded.encode())
+    except (TypeError, ValueError, RecursionError):
+        raise InputError("payload", None, "must be JSON, with finite numbers and valid Unicode") from None
+    if size > MAX_PAYLOAD:
+        raise InputError("payload", None, f"is {size} bytes; the limit is {MAX_PAYLOAD}")
+    level = [value]
+    for _ in range(MAX_PAYLOAD_DEPTH + 1):
+        containers = (node for node in level if isinstance(node, dict | list | tuple))
+        if not (level := [x for node in containers for x in (node.values() if isinstance(node, dict) else node)]):
+            return encoded
+    raise InputError("payload", None, f"is nested more than {MAX_PAYLOAD_DEPTH} deep")
+
+
+_PARSERS: dict[str, Callable[[object], object]] = {
+    "time": parse_minute,
+    "rrule": recurrence.normalise,
+    "start": lambda value: parse_date(value, "start"),
+    "exclude": _exclude,
+    "calendar": _choice("calendar", ("iso8601",)),
+    "gap": _choice("gap", GAP_POLICIES),
+    "fold": _choice("fold", FOLD_POLICIES),
+    "missed": _choice("missed", MISSED_POLICIES),
+    "window": _window,
+    "paused": lambda value: parse_boolean(value, "paused"),
+    "paused_until": lambda value: parse_date(value, "paused_until"),
+    "channel": _choice("channel", CHANNELS),
+    "address": lambda value: text(value, "address", MAX_ADDRESS),
+    "payload": _payload,
+}
+FIELDS = ("zone", *_PARSERS)
+
+
+def check(values: Mapping[str, object], zones: ZoneData) -> Patch:
+    patch: Patch = {}
+    for field, value in values.items():
+        if field not in FIELDS:
+            raise InputError(field, None, f"is not a schedule field; they are {', '.join(FIELDS)}")
+        if field == "zone":
+            patch[field] = zones.name_of(text(value, "zone", 200))
+        else:
+            patch[field] = None if value is None else _PARSERS[field](value)
+    return patch
+
+
+def check_address(channel: str, address: str | None) -> str | None:
+    """The address as the channel needs it."""
+    if channel == "email":
+        address = (address or "").strip()
+        if not _EMAIL.fullmatch(address) or not address.partition("@")[0].isascii():
+            raise InputError("address", address, "the email channel needs one address like ada@example.com")
+    if channel == "sms":
+        number = re.sub(r"[\s().-]", "", address or "")
+        if not _PHONE.fullmatch(number):
+            raise InputError("address", address or "", "the sms channel needs a number like +14155550100")
+        return number
+    return address

@@ -1,0 +1,69 @@
+"""A rule is stored intent: which dates, at which label, in which zone. Instants are derived from it."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, time
+from typing import NamedTuple
+
+from daybreak.core import recurrence
+from daybreak.core.instants import DAY, HOUR, MINUTE, Instant, utc_date
+from daybreak.core.wallclock import Occurrence, resolve
+from daybreak.core.zones import ZoneData
+
+MISSED_POLICIES = ("window", "latest", "all", "skip")
+SKIP_GRACE = 30 * MINUTE
+
+
+class Rule(NamedTuple):
+    zone: str
+    start: date
+    minute: int = 9 * 60
+    rrule: str = "FREQ=DAILY"
+    exclude: frozenset[date] = frozenset()
+    calendar: str = "iso8601"
+    gap: str = "later"
+    fold: str = "earlier"
+    missed: str = "window"
+    window: int = 6 * HOUR
+    paused: bool = False
+    paused_until: date | None = None
+    """The first date that is owed again."""
+
+    @property
+    def grace(self) -> int | None:
+        """How late a send may start, in seconds, or None if lateness alone never drops it."""
+        return self.window if self.missed == "window" else SKIP_GRACE if self.missed == "skip" else None
+
+    @property
+    def dormant(self) -> bool:
+        return self.paused and self.paused_until is None
+
+    def paused_on(self, day: date) -> bool:
+        return self.paused and (self.paused_until is None or day < self.paused_until)
+
+    def on(self, day: date, zones: ZoneData) -> Occurrence | None:
+        """The occurrence for a logical date, if the rule names that date."""
+        dates = recurrence.parse(self.rrule, self.start)
+        if self.paused_on(day) or day in self.exclude or not dates.names(day):
+            return None
+        occurrence = resolve(zones[self.zone], day, self.minute, self.gap, self.fold)
+        if dates.until is None:
+            return occurrence
+        if dates.until.tzinfo:
+            return occurrence if occurrence.due <= dates.until.timestamp() else None
+        return occurrence if datetime.combine(day, time(*divmod(self.minute, 60))) <= dates.until else None
+
+    def after(self, instant: Instant, zones: ZoneData) -> Iterator[Occurrence]:
+        """Occurrences strictly after an instant, in order of date."""
+        if self.dormant:
+            return
+        for day in recurrence.parse(self.rrule, self.start).dates(utc_date(instant - 2 * DAY)):
+            if (occurrence := self.on(day, zones)) and occurrence.due > instant:
+                yield occurrence
+
+    def before(self, limit: date, zones: ZoneData) -> Iterator[Occurrence]:
+        """Occurrences on earlier dates, newest first."""
+        for day in recurrence.parse(self.rrule, self.start).dates_before(limit):
+            if self.paused_on(day):
+                return
+            if occurrence := self.on(day, zones):
+                yield occurrence

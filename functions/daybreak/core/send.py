@@ -1,0 +1,78 @@
+"""What a channel is given, and what it answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+
+@dataclass(frozen=True, slots=True)
+class Send:
+    key: str
+    """The same on every attempt at this occurrence. Deduplicate by it."""
+    user_id: str
+    schedule: str
+    logical_date: str
+    scheduled_at: str
+    local: str
+    period_start: str | None
+    address: str | None
+    payload: Any
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "user_id": self.user_id,
+            "schedule": self.schedule,
+            "logical_date": self.logical_date,
+            "scheduled_at": self.scheduled_at,
+            "local": self.local,
+            "period_start": self.period_start,
+            "address": self.address,
+            "payload": self.payload,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """`detail` goes into the ledger, cut to 80 bytes. Keep addresses and payloads out of it."""
+
+    outcome: Literal["delivered", "nothing", "retry", "throttled", "permanent", "unknown"]
+    detail: str | None = None
+    retry_after: int = 0
+
+    @classmethod
+    def delivered(cls, detail: str | None = None) -> "Result":
+        return cls("delivered", detail)
+
+    @classmethod
+    def nothing(cls, detail: str | None = None) -> "Result":
+        """There is nothing to send today."""
+        return cls("nothing", detail)
+
+    @classmethod
+    def retry(cls, detail: str | None = None, after: int = 0) -> "Result":
+        """It certainly was not sent, and may work later."""
+        return cls("retry", detail, after)
+
+    @classmethod
+    def throttled(cls, detail: str | None = None, after: int = 0) -> "Result":
+        """The provider asked to slow down. This uses up no attempt."""
+        return cls("throttled", detail, after)
+
+    @classmethod
+    def permanent(cls, detail: str | None = None) -> "Result":
+        """It was not sent, and trying again would not help."""
+        return cls("permanent", detail)
+
+    @classmethod
+    def unknown(cls, detail: str | None = None) -> "Result":
+        """It may or may not have been sent."""
+        return cls("unknown", detail)
+
+
+Sender = TypeVar("Sender", bound=Callable[[Send], Result | None])
+
+
+def deduplicates(function: Sender) -> Sender:
+    """Declare that a Python channel acts once per `send.key`, so that a send in doubt is retried."""
+    vars(function)["deduplicates"] = True
+    return function

@@ -1,0 +1,65 @@
+"""Times, dates and booleans as people and spreadsheets write them."""
+
+import re
+from datetime import date, datetime
+from functools import lru_cache
+
+from daybreak.core.errors import InputError
+from daybreak.core.instants import FIRST_YEAR, LAST_YEAR
+
+_TIME = re.compile(r"([0-9]{1,2})(?:[:.h]([0-9]{2})(?::00(?:\.0+)?)?)?\s*(?:([ap])\.?\s?m\.?)?")
+_TRUE = {"true", "t", "yes", "y", "1", "1.0", "on"}
+_FALSE = {"false", "f", "no", "n", "0", "0.0", "off"}
+
+
+def parse_minute(value: object, field: str = "time") -> int:
+    text = str(value).strip().lower()
+    match = _TIME.fullmatch(text)
+    # A bare 9 could be morning or evening, and 0.25 is how a spreadsheet holds 06:00.
+    if match and (match[2] or match[3]) and not text.startswith("0."):
+        hour, minute = int(match[1]), int(match[2] or 0)
+        if match[3] and 1 <= hour <= 12 and minute < 60:
+            return (hour % 12 + 12 * (match[3] == "p")) * 60 + minute
+        if not match[3] and hour < 24 and minute < 60:
+            return hour * 60 + minute
+    raise InputError(field, value, "write a whole minute from 00:00 to 23:59, like 09:00 or 9:00 AM")
+
+
+def parse_date(value: object, field: str) -> date:
+    readings = _readings(str(value).strip()[:60])
+    if not readings:
+        raise InputError(field, value, "write a real date like 2026-03-08, with a four-digit year")
+    if len(readings) > 1:
+        raise InputError(field, value, f"could be {readings[0]} or {readings[1]}; write it that way")
+    if not FIRST_YEAR <= readings[0].year <= LAST_YEAR:
+        raise InputError(field, value, f"the year must be from {FIRST_YEAR} to {LAST_YEAR}")
+    return readings[0]
+
+
+@lru_cache(maxsize=4096)
+def _readings(text: str) -> list[date]:
+    from dateutil import parser
+
+    if not re.search(r"[0-9]{4}", text):
+        return []
+    year_first = text[:4].isdigit()
+    found: set[date] = set()
+    for day_first in (False,) if year_first else (False, True):
+        try:
+            # Two defaults that differ in every part show whether the text left a part out.
+            one, other = (
+                parser.parse(text, default, dayfirst=day_first, yearfirst=year_first, ignoretz=True).date()
+                for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+            )
+        except (ValueError, OverflowError):
+            continue
+        if one == other:
+            found.add(one)
+    return sorted(found)
+
+
+def parse_boolean(value: object, field: str) -> bool:
+    text = str(value).strip().lower()
+    if text not in _TRUE | _FALSE:
+        raise InputError(field, value, "write true or false")
+    return text in _TRUE

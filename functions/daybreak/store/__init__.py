@@ -1,0 +1,1 @@
+"""What is stored and how, written once over the Database port."""

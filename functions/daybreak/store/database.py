@@ -1,0 +1,100 @@
+"""The storage port: the few DynamoDB operations that Daybreak relies on."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple, Protocol
+
+from daybreak.core.errors import Unreadable
+
+Table = Literal["schedules", "versions", "ledger", "control"]
+Item = dict[str, Any]
+ItemKey = tuple[str, str]
+
+FORMAT = 1
+"""Carried by every item and message."""
+
+ABSENT = "<absent>"
+ANY = "<any>"
+LAST = "~"
+"""Sorts after every character that a key uses."""
+
+INDEXED = ("format", "user_id", "schedule", "version", "saved_at", "rule", "channel")
+"""What the due index holds besides the keys `pk`, `sk`, `zone` and `slot`."""
+
+
+class Put(NamedTuple):
+    table: Table
+    item: Item
+    expect: str = ANY
+    """The `token` that the stored item must have, or ABSENT, or ANY."""
+
+
+class Refused(NamedTuple):
+    """A condition failed. `found` is the item that was there instead."""
+
+    found: Item | None
+
+
+class Database(Protocol):
+    def get_many(self, table: Table, keys: Sequence[ItemKey], consistent: bool = True) -> dict[ItemKey, Item]: ...
+
+    def put(self, put: Put) -> Refused | None: ...
+
+    def put_all(self, puts: Sequence[Put]) -> bool:
+        """Write all or none. False means that a condition failed."""
+
+    def delete(self, table: Table, key: ItemKey, expect: str = ANY) -> Refused | None: ...
+
+    def query(
+        self, table: Table, pk: str, low: str = "!", high: str = LAST, reverse: bool = False, page: int = 1000
+    ) -> Iterator[Item]:
+        """A consistent read of sort keys from `low` to `high`, fetched a page at a time."""
+
+    def query_due(self, zone: str, low: str, high: str, limit: int) -> tuple[list[Item], bool]:
+        """One page of the due index, which may lag, and whether more may follow."""
+
+    def scan(
+        self, table: Table, segment: int, segments: int, after: ItemKey | None, limit: int
+    ) -> tuple[list[Item], ItemKey | None]:
+        """One page of a segment, and where to go on from."""
+
+    def size(self, table: Table) -> int:
+        """Roughly how many items there are."""
+
+    def advance(self, key: ItemKey, floor: int, amount: int, ceiling: int) -> int | None:
+        """Atomically take `amount` from a control counter, starting no lower than `floor`.
+
+        Returns where the taken range starts, or None if the counter is already past `ceiling`.
+        """
+
+
+def get(database: Database, table: Table, key: ItemKey, consistent: bool = True) -> Item | None:
+    return database.get_many(table, [key], consistent).get(key)
+
+
+def put_own(database: Database, put: Put) -> Refused | None:
+    """A put that knows its own token: the SDK may retry a write that had committed."""
+    refused = database.put(put)
+    if refused and refused.found and refused.found.get("token") == put.item["token"]:
+        return None
+    return refused
+
+
+def scan_pages(database: Database, table: Table, segment: int = 0, segments: int = 1) -> Iterator[list[Item]]:
+    after = None
+    while True:
+        items, after = database.scan(table, segment, segments, after, 1000)
+        yield items
+        if after is None:
+            return
+
+
+@contextmanager
+def reading(item: Item, what: str) -> Iterator[None]:
+    """Turn any failure to decode into Unreadable, whose message holds none of the item's values."""
+    try:
+        if item["format"] != FORMAT:
+            raise Unreadable(f"a stored {what} has a format that this release does not know")
+        yield
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise Unreadable(f"a stored {what} is corrupt") from None
