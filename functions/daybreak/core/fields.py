@@ -80,7 +80,9 @@ def _window(value: object) -> int:
 
 def _payload(value: object) -> str:
     try:
-        encoded = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False, sort_keys=True)
+        encoded = json.dumps(
+            value, separators=(",", ":"), ensure_ascii=False, allow_nan=False, sort_keys=True
+        )
         size = len(encoded.encode())
     except (TypeError, ValueError, RecursionError):
         raise InputError("payload", None, "must be JSON, with finite numbers and valid Unicode") from None
@@ -89,7 +91,9 @@ def _payload(value: object) -> str:
     level = [value]
     for _ in range(MAX_PAYLOAD_DEPTH + 1):
         containers = (node for node in level if isinstance(node, dict | list | tuple))
-        if not (level := [x for node in containers for x in (node.values() if isinstance(node, dict) else node)]):
+        if not (
+            level := [x for node in containers for x in (node.values() if isinstance(node, dict) else node)]
+        ):
             return encoded
     raise InputError("payload", None, f"is nested more than {MAX_PAYLOAD_DEPTH} deep")
 

@@ -188,7 +188,13 @@ def _pattern(parts: dict[str, str], start: date) -> _Pattern:
         else ()
         for name, top in _RANGES.items()
     }
-    most = 0 if freq in ("DAILY", "WEEKLY") or by["BYWEEKNO"] else 5 if freq == "MONTHLY" or by["BYMONTH"] else 53
+    most = (
+        0
+        if freq in ("DAILY", "WEEKLY") or by["BYWEEKNO"]
+        else 5
+        if freq == "MONTHLY" or by["BYMONTH"]
+        else 53
+    )
     weekdays = tuple(_weekday(day, most) for day in parts["BYDAY"].split(",")) if "BYDAY" in parts else ()
     if len({nth is None for _, nth in weekdays}) > 1:
         # dateutil would take the dates that both kinds name, where RFC 5545 takes those that either does.

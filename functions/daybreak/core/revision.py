@@ -75,4 +75,6 @@ def revise(
 
 def tombstone(head: Version, now: Instant) -> Version:
     saved_at = max(now, head.saved_at)
-    return Version(head.user_id, head.name, head.number + 1, saved_at, head.rule, action="deleted", cancels=True)
+    return Version(
+        head.user_id, head.name, head.number + 1, saved_at, head.rule, action="deleted", cancels=True
+    )

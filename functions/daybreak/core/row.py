@@ -37,6 +37,7 @@ REASONS = {
     "no_answer": "the provider may have accepted it, but gave no clear answer",
     "lease_expired": "the worker stopped in mid-send, so the provider may have accepted it",
 }
+_OPERATOR_ACTS = ("resend", "backfill")
 _RUNTIME = f"python{platform.python_version()}"
 
 
@@ -77,9 +78,10 @@ class Row(NamedTuple):
     resent_version: int = 0
     """The schedule's version at an operator's resend. Pauses before that do not cancel it."""
     expires: Instant = 0
+    """Set when the row closes, so that an open row outlasts any halt or outage."""
 
     @classmethod
-    def claim(cls, key: Key, owed: Owed, channel: str, tzdb: str, expires: Instant) -> "Row":
+    def claim(cls, key: Key, owed: Owed, channel: str, tzdb: str) -> "Row":
         version, occurrence = owed
         return cls(
             key,
@@ -96,7 +98,6 @@ class Row(NamedTuple):
             resolver=RESOLVER_VERSION,
             tzdb=tzdb,
             runtime=_RUNTIME,
-            expires=expires,
         )
 
     @property
@@ -111,19 +112,28 @@ class Row(NamedTuple):
     @property
     def tries(self) -> tuple[Entry, ...]:
         """The attempts since an operator last sent it on its way."""
-        acts = [n for n, entry in enumerate(self.log) if entry.outcome in ("resend", "backfill")]
-        return self.log[acts[-1] + 1 :] if acts else self.log
+        acts = [n for n, entry in enumerate(self.log) if entry.outcome in _OPERATOR_ACTS]
+        since = self.log[acts[-1] + 1 :] if acts else self.log
+        return tuple(entry for entry in since if entry.outcome != "redrive")
 
-    def closed(self, status: str, reason: str | None, now: Instant) -> "Row":
+    @property
+    def doubts(self) -> list[Entry]:
+        return [entry for entry in self.tries if entry.outcome == "unknown"]
+
+    def noting(self, at: Instant, outcome: str, detail: str | None = None) -> "Row":
+        short = None if detail is None else str(detail).encode(errors="replace")[:80].decode(errors="ignore")
+        return self._replace(log=(*self.log, Entry(at, outcome, short)))
+
+    def closed(self, status: str, reason: str | None, now: Instant, retention: int) -> "Row":
         """The final row. What may have reached the user is never reported as if it had not."""
         if status != "delivered":
-            doubts = [entry for entry in self.tries if entry.outcome == "unknown"]
-            if doubts:
+            if doubts := self.doubts:
                 status = "unknown"
                 reason = "lease_expired" if doubts[-1].detail == "lease_expired" else "no_answer"
             elif self.tries and reason in ("late", "superseded"):
                 status, reason = "failed", "window_closed"
-        return self._replace(status=status, reason=reason, finished_at=now, wait_until=0)
+        expires = max(now, self.due) + retention
+        return self._replace(status=status, reason=reason, finished_at=now, wait_until=0, expires=expires)
 
     def public(self) -> dict[str, Any]:
         return {
@@ -146,5 +156,7 @@ class Row(NamedTuple):
             "tzdb_version": self.tzdb,
             "runtime_version": self.runtime,
             "throttles": self.throttles,
-            "log": [{"at": format_instant(at), "outcome": what, "detail": more} for at, what, more in self.log],
+            "log": [
+                {"at": format_instant(at), "outcome": what, "detail": more} for at, what, more in self.log
+            ],
         }

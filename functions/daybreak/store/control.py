@@ -19,11 +19,16 @@ class Cursor(NamedTuple):
     """Every slice up to here has its jobs."""
     settled: Instant
     """Every slice up to here has had its jobs finished."""
-    kept_since: Instant
-    """No ledger row due after this has been allowed to expire, whatever the retention is today."""
+    retentions: dict[str, Instant]
+    """Each ledger retention that the stack has had, in seconds, and until when rows were given it."""
     token: str
     tzdb: str | None = None
     ticked_at: Instant | None = None
+
+    def kept_since(self, now: Instant, retention: int) -> Instant:
+        """No row due after this can have expired. Raising the retention does not reach older rows."""
+        earlier = (min(until, now - int(seconds)) for seconds, until in self.retentions.items())
+        return max([now - retention, *earlier])
 
 
 class Switches(NamedTuple):
@@ -75,7 +80,7 @@ class Control:
     def started_cursor(self, now: Instant, token: str) -> Cursor:
         """The cursor, which starts at the first save or tick."""
         while (cursor := self.cursor()) is None:
-            self.move_cursor(Cursor(now, now, 0, token), ABSENT)
+            self.move_cursor(Cursor(now, now, {}, token), ABSENT)
         return cursor
 
     def switches(self, consistent: bool = True) -> Switches:
@@ -132,7 +137,9 @@ class Control:
     def mark_audited(self, through: Instant) -> None:
         self._database.put(Put("control", _item(_AUDITED, {"at": through})))
 
-    def record(self, kind: RecordKind, name: str, body: dict[str, Any], expires: Instant | None = None) -> None:
+    def record(
+        self, kind: RecordKind, name: str, body: dict[str, Any], expires: Instant | None = None
+    ) -> None:
         item = _item((kind, name), {"body": json.dumps(body)})
         self._database.put(Put("control", item | {"expires": expires} if expires else item))
 

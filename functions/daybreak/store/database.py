@@ -36,7 +36,9 @@ class Refused(NamedTuple):
 
 
 class Database(Protocol):
-    def get_many(self, table: Table, keys: Sequence[ItemKey], consistent: bool = True) -> dict[ItemKey, Item]: ...
+    def get_many(
+        self, table: Table, keys: Sequence[ItemKey], consistent: bool = True
+    ) -> dict[ItemKey, Item]: ...
 
     def put(self, put: Put) -> Refused | None: ...
 

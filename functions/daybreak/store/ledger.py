@@ -1,8 +1,10 @@
 """The ledger: one row per occurrence, changed only by writes that name the row they replace."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import date
 
+from daybreak.core.errors import Unreadable
 from daybreak.core.instants import DAY, Instant
 from daybreak.core.keys import Key
 from daybreak.core.row import FINAL, FRESH, Entry, Row
@@ -52,6 +54,13 @@ def decode(item: Item) -> Row:
         return Row(_key(item), **values)
 
 
+def readable(items: Iterable[Item]) -> Iterator[Row]:
+    """For listings, which one corrupt row must not stop. The audit is what reports it."""
+    for item in items:
+        with suppress(Unreadable):
+            yield decode(item)
+
+
 def marker(row: Row, now: Instant) -> Row:
     """What stands in for an erased row: it names nobody, and stops the date from being claimed again."""
     return Row(row.key, "cancelled", reason="erased", finished_at=now, expires=now + MARKER_LIFE)
@@ -89,11 +98,11 @@ class Ledger:
     def of_user(self, user: str, first: str = "!", last: str = LAST, page: int = 100) -> Iterator[Row]:
         """Newest first. The bounds are dates, or positions from `position`."""
         if first <= last:
-            yield from map(decode, self._database.query("ledger", user, first, last + LAST, True, page))
+            yield from readable(self._database.query("ledger", user, first, last + LAST, True, page))
 
     def everything(self, segment: int = 0, segments: int = 1) -> Iterator[Row]:
         for items in scan_pages(self._database, "ledger", segment, segments):
-            yield from map(decode, items)
+            yield from readable(items)
 
     @staticmethod
     def position(row: Row) -> str:

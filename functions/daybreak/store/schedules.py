@@ -95,7 +95,9 @@ class Schedules:
         return decode(item) if item else None
 
     def of_user(self, user: str) -> list[Version]:
-        return sorted((decode(item) for item in self._database.query("schedules", user)), key=lambda v: v.name)
+        return sorted(
+            (decode(item) for item in self._database.query("schedules", user)), key=lambda v: v.name
+        )
 
     def earlier(self, head: Version) -> Iterator[Version]:
         """The versions before `head`, newest first."""
@@ -103,6 +105,10 @@ class Schedules:
             user, name = head.key
             high = f"{name}#{head.number - 1:010}"
             yield from map(decode, self._database.query("versions", user, f"{name}#", high, True, page=10))
+
+    def last_kept_number(self, key: ScheduleKey) -> int:
+        items = self._database.query("versions", key.user, f"{key.name}#", f"{key.name}#{LAST}", True, page=1)
+        return next((int(item["sk"].partition("#")[2]) for item in items), 0)
 
     def since(self, head: Version, instant: Instant) -> list[Version]:
         """The versions in force from an instant on, oldest first. Usually this needs no read."""

@@ -1,0 +1,106 @@
+"""What the engine needs from the world, besides the database."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from daybreak.core.schedule import CHANNELS
+from daybreak.core.send import Result, Send
+
+WORK, DEAD_DELIVERY, DEAD_WORK = "work", "dead-delivery", "dead-work"
+QUEUES = (*CHANNELS, WORK, DEAD_DELIVERY, DEAD_WORK)
+"""Each channel has a queue of its own, so a slow one cannot hold up a fast one."""
+
+BATCH = 10
+MAX_DELAY = 900
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+class Clock(Protocol):
+    def now(self) -> float:
+        """Seconds since the epoch. It may jump."""
+
+    def monotonic(self) -> float: ...
+
+    def sleep(self, seconds: float) -> None: ...
+
+
+class Outgoing(NamedTuple):
+    body: str
+    delay: int = 0
+
+
+class Incoming(NamedTuple):
+    id: str
+    body: str
+
+
+class Depth(NamedTuple):
+    waiting: int
+    in_flight: int
+    delayed: int
+
+
+class Queues(Protocol):
+    def send(self, queue: str, batch: Sequence[Outgoing]) -> list[int]:
+        """Send up to BATCH messages. Returns the positions of those that were not accepted."""
+
+    def receive(self, queue: str) -> list[Incoming]: ...
+
+    def delete(self, queue: str, batch: Sequence[Incoming]) -> None: ...
+
+    def depth(self, queue: str) -> Depth: ...
+
+
+class Events(Protocol):
+    def publish(self, kind: str, detail: dict[str, Any]) -> None: ...
+
+
+class Channel(Protocol):
+    deduplicates: bool
+    """Whether the receiver acts once per key, which makes it safe to retry a send in doubt."""
+
+    def send(self, send: Send) -> Result: ...
+
+
+class Observer(Protocol):
+    def count(self, metric: str, amount: int = 1) -> None: ...
+
+    def measure(self, metric: str, seconds: float) -> None: ...
+
+    def note(self, event: str, **facts: object) -> None: ...
+
+    def problem(self, event: str, error: BaseException, **facts: object) -> None:
+        """Only the error's type and code are recorded: its text may quote an address or a payload."""
+
+    def flush(self) -> None: ...
+
+
+class Each(Protocol):
+    def __call__(self, function: Callable[[In], Out], items: Sequence[In]) -> list[Out | Exception]:
+        """Apply a function to every item, perhaps concurrently. One item's failure stops no other."""
+
+
+def one_by_one(function: Callable[[In], Out], items: Sequence[In]) -> list[Out | Exception]:
+    return [outcome_of(function, item) for item in items]
+
+
+def outcome_of(function: Callable[[In], Out], item: In) -> Out | Exception:
+    try:
+        return function(item)
+    except Exception as error:
+        return error
+
+
+def all_of(outcomes: Sequence[Out | Exception]) -> list[Out]:
+    results = []
+    for outcome in outcomes:
+        if isinstance(outcome, Exception):
+            raise outcome
+        results.append(outcome)
+    return results
+
+
+def chunks(items: Sequence[In], size: int) -> list[Sequence[In]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

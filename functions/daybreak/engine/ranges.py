@@ -1,0 +1,58 @@
+"""Ranges of the due index, whose sort key is `HH:MM#hash`, and how a large one is divided."""
+
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from math import ceil
+
+from daybreak.core.wallclock import label
+from daybreak.engine.ports import chunks
+from daybreak.store.schedules import HASH_DIGITS
+
+Range = tuple[str, str]
+"""Both ends are included."""
+
+FAN_OUT = 32
+_HASHES = 16**HASH_DIGITS
+
+
+def _position(slot: str) -> int:
+    return (int(slot[:2]) * 60 + int(slot[3:5])) * _HASHES + int(slot[6:], 16)
+
+
+def _slot(position: int) -> str:
+    minute, rest = divmod(position, _HASHES)
+    return f"{label(minute)}#{rest:0{HASH_DIGITS}x}"
+
+
+def _whole(minutes: Sequence[int]) -> Range:
+    return _slot(minutes[0] * _HASHES), _slot((minutes[-1] + 1) * _HASHES - 1)
+
+
+def covering(minutes: Sequence[int]) -> list[Range]:
+    """One range for each run of consecutive minutes."""
+    runs = groupby(enumerate(minutes), lambda pair: pair[1] - pair[0])
+    return [_whole([minute for _, minute in run]) for _, run in runs]
+
+
+def following(slot: str) -> str:
+    return _slot(_position(slot) + 1)
+
+
+def divide(bounds: Range, page: Sequence[str], swept: int, part: int) -> list[Range]:
+    """Ranges that cover what is left after a full page, or none if that is one worker's share.
+
+    Hashes are even, so how far a page got into its last minute tells how many share that minute.
+    """
+    low, high, last = _position(bounds[0]), _position(bounds[1]), _position(page[-1])
+    minute = last // _HASHES
+    start, end = max(low, minute * _HASHES), min(high, (minute + 1) * _HASHES - 1)
+    sample = sum(slot[:5] == page[-1][:5] for slot in page)
+    # One early hash proves nothing, so it is not counted.
+    parts = min(FAN_OUT, ceil((sample - 1) * (end - last) / (last - start + 1) / part))
+    later = range(minute + 1, high // _HASHES + 1)
+    if parts <= 1 and not (later and swept >= part):
+        return []
+    parts = max(parts, 1)
+    cuts = [last + (end - last) * n // parts for n in range(parts + 1)]
+    rest = [_whole(minutes) for minutes in chunks(later, ceil(len(later) / FAN_OUT) or 1)]
+    return [(_slot(a + 1), _slot(b)) for a, b in pairwise(cuts) if a < b] + rest

@@ -1,0 +1,35 @@
+"""The stack parameters that the engine reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from daybreak.core.instants import DAY, MINUTE
+from daybreak.core.schedule import CHANNELS
+
+
+@dataclass(frozen=True)
+class Settings:
+    default_channel: str = "sns"
+    retention: int = 90 * DAY
+    punctual: bool = False
+    resend_unknown: bool = False
+    spread: int = 0
+    rates: Mapping[str, float] = field(default_factory=dict)
+    """Sends a second, for the channels that have a limit."""
+    page: int = 250
+    part: int = 2000
+    """About how many schedules one worker sweeps."""
+
+    @classmethod
+    def of(cls, parameters: Mapping[str, str]) -> "Settings":
+        rates = {channel: float(parameters[f"{channel.title()}Rate"]) for channel in CHANNELS}
+        return cls(
+            default_channel=parameters["DefaultChannel"],
+            retention=int(float(parameters["LedgerRetentionDays"]) * DAY),
+            punctual=parameters["Punctual"] == "true",
+            resend_unknown=parameters["ResendUnknown"] == "true",
+            spread=int(float(parameters["SpreadMinutes"]) * MINUTE),
+            rates={channel: rate for channel, rate in rates.items() if rate > 0},
+            page=int(float(parameters["SweepPageSize"])),
+            part=int(float(parameters["SweepPartSize"])),
+        )
