@@ -1,1 +1,740 @@
-{}
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Daybreak sends each user something once per local date, at their own wall-clock time.
+
+Parameters:
+  DefaultChannel:
+    Type: String
+    Default: sns
+    AllowedValues: [sns, webhook, email, sms, python]
+    Description: The channel of a schedule that names none.
+  WebhookUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: '|https://\S+|http://(127\.0\.0\.1|localhost)[:/]\S*'
+    ConstraintDescription: must be an https URL
+    Description: Where the webhook channel posts. Empty turns it off.
+  WebhookSecret:
+    Type: String
+    Default: ""
+    AllowedPattern: '|/[\w./-]+|arn:[\w-]+:secretsmanager:\S+'
+    ConstraintDescription: must be an SSM name that starts with / or a secret's full ARN, and not the secret itself
+    Description: Where the signing secret is kept, as an SSM name like /daybreak/secret or a Secrets Manager ARN.
+  EmailFrom:
+    Type: String
+    Default: ""
+    Description: The From address, verified in SES. Empty turns the email channel off.
+  EmailConfigurationSet:
+    Type: String
+    Default: ""
+    Description: An SES configuration set, if any.
+  EmailUnsubscribeUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: '|https://[ -~]+'
+    ConstraintDescription: must be an https URL in ASCII
+    Description: The List-Unsubscribe URL, as a Jinja template. Values are percent-encoded.
+  EnableSms:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether the sms channel may send.
+  PythonChannel:
+    Type: String
+    Default: ""
+    AllowedPattern: '|[\w.]+[:.]\w+'
+    ConstraintDescription: must look like module:function
+    Description: Your own function under functions/, as module:function. Empty turns it off.
+  DeliveryPolicyArn:
+    Type: String
+    Default: ""
+    Description: A managed policy to add to the delivery role, for what your function needs.
+  ResendUnknown:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Retry a send in doubt even where the receiver cannot deduplicate. This can double a send.
+  Punctual:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Claim one tick ahead, so that 07:50 goes at 07:50 and not at 08:00.
+  SpreadMinutes:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    MaxValue: 720
+    Description: Delay each user by a stable amount, up to this and to half their window.
+  WebhookRate:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Most webhook sends a second, across all workers. 0 is no limit.
+  EmailRate:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Most email sends a second, across all workers. 0 is no limit.
+  SnsRate:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Most sns sends a second, across all workers. 0 is no limit.
+  SmsRate:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Most sms sends a second, across all workers. 0 is no limit.
+  PythonRate:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Most python sends a second, across all workers. 0 is no limit.
+  LedgerRetentionDays:
+    Type: Number
+    Default: 90
+    MinValue: 14
+    MaxValue: 3650
+    Description: How long a final ledger row is kept.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [7, 14, 30, 60, 90, 180, 365, 731]
+    Description: How long logs are kept.
+  AlarmEmail:
+    Type: String
+    Default: ""
+    Description: An address to subscribe to the alarm topic, if any.
+  Architecture:
+    Type: String
+    Default: arm64
+    AllowedValues: [arm64, x86_64]
+    Description: The functions' processor.
+  DeliveryConcurrency:
+    Type: Number
+    Default: 500
+    MinValue: 2
+    MaxValue: 1000
+    Description: Most delivery invocations at once, for each channel.
+  DeliveryBatchSize:
+    Type: Number
+    Default: 10
+    AllowedValues: [1, 5, 10, 20, 30]
+    Description: Messages for one delivery invocation.
+  SweepConcurrency:
+    Type: Number
+    Default: 200
+    MinValue: 2
+    MaxValue: 1000
+    Description: Most workers at once, for sweeps and audits.
+  SweepPageSize:
+    Type: Number
+    Default: 250
+    MinValue: 10
+    MaxValue: 1000
+    Description: Schedules claimed between two checkpoints.
+  SweepPartSize:
+    Type: Number
+    Default: 2000
+    MinValue: 100
+    Description: About how many schedules one worker sweeps. A larger job splits.
+  LedgerWarmWrites:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Writes a second to pre-warm the ledger for, above 4000. AWS charges for it once. 0 leaves it cold.
+  SchedulesWarmReads:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Reads a second to pre-warm the schedules for, above 12000. 0 leaves them cold.
+
+Rules:
+  WebhookIsSigned:
+    RuleCondition: !Not [!Equals [!Ref WebhookUrl, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref WebhookSecret, ""]]
+        AssertDescription: WebhookUrl needs WebhookSecret.
+  DefaultChannelIsOn:
+    Assertions:
+      - Assert: !Or
+          - !Equals [!Ref DefaultChannel, sns]
+          - !And [!Equals [!Ref DefaultChannel, webhook], !Not [!Equals [!Ref WebhookUrl, ""]]]
+          - !And [!Equals [!Ref DefaultChannel, email], !Not [!Equals [!Ref EmailFrom, ""]]]
+          - !And [!Equals [!Ref DefaultChannel, sms], !Equals [!Ref EnableSms, "true"]]
+          - !And [!Equals [!Ref DefaultChannel, python], !Not [!Equals [!Ref PythonChannel, ""]]]
+        AssertDescription: The default channel needs its own parameter set (WebhookUrl, EmailFrom, EnableSms or PythonChannel).
+
+Conditions:
+  NoSecret: !Equals [!Ref WebhookSecret, ""]
+  SecretInSsm: !And
+    - !Not [!Condition NoSecret]
+    - !Equals [!Select [0, !Split ["/", !Ref WebhookSecret]], ""]
+  SecretInSecretsManager: !Not [!Or [!Condition NoSecret, !Condition SecretInSsm]]
+  SendsEmail: !Not [!Equals [!Ref EmailFrom, ""]]
+  SendsSms: !Equals [!Ref EnableSms, "true"]
+  HasDeliveryPolicy: !Not [!Equals [!Ref DeliveryPolicyArn, ""]]
+  LargeBatches: !Or [!Equals [!Ref DeliveryBatchSize, "20"], !Equals [!Ref DeliveryBatchSize, "30"]]
+  WarmLedger: !Not [!Equals [!Ref LedgerWarmWrites, "0"]]
+  WarmSchedules: !Not [!Equals [!Ref SchedulesWarmReads, "0"]]
+
+Globals:
+  Function:
+    CodeUri: functions/
+    Runtime: python3.13
+    Architectures: [!Ref Architecture]
+    # One whole vCPU. boto3 is bound by the processor, so less memory would only take longer.
+    MemorySize: 1769
+    Environment:
+      Variables:
+        DAYBREAK_Stack: !Ref AWS::StackName
+        DAYBREAK_SchedulesTable: !Ref SchedulesTable
+        DAYBREAK_VersionsTable: !Ref VersionsTable
+        DAYBREAK_LedgerTable: !Ref LedgerTable
+        DAYBREAK_ControlTable: !Ref ControlTable
+        DAYBREAK_WebhookQueue: !Ref WebhookQueue
+        DAYBREAK_EmailQueue: !Ref EmailQueue
+        DAYBREAK_SnsQueue: !Ref SnsQueue
+        DAYBREAK_SmsQueue: !Ref SmsQueue
+        DAYBREAK_PythonQueue: !Ref PythonQueue
+        DAYBREAK_WorkQueue: !Ref WorkQueue
+        DAYBREAK_DeadDeliveryQueue: !Ref DeadDeliveryQueue
+        DAYBREAK_DeadWorkQueue: !Ref DeadWorkQueue
+        DAYBREAK_DefaultChannel: !Ref DefaultChannel
+        DAYBREAK_LedgerRetentionDays: !Ref LedgerRetentionDays
+        DAYBREAK_Punctual: !Ref Punctual
+        DAYBREAK_ResendUnknown: !Ref ResendUnknown
+        DAYBREAK_SpreadMinutes: !Ref SpreadMinutes
+        DAYBREAK_SweepPageSize: !Ref SweepPageSize
+        DAYBREAK_SweepPartSize: !Ref SweepPartSize
+        DAYBREAK_WebhookRate: !Ref WebhookRate
+        DAYBREAK_EmailRate: !Ref EmailRate
+        DAYBREAK_SnsRate: !Ref SnsRate
+        DAYBREAK_SmsRate: !Ref SmsRate
+        DAYBREAK_PythonRate: !Ref PythonRate
+
+Resources:
+  SchedulesTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: {SSEEnabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      KeySchema: [{AttributeName: pk, KeyType: HASH}, {AttributeName: sk, KeyType: RANGE}]
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+        - {AttributeName: zone, AttributeType: S}
+        - {AttributeName: slot, AttributeType: S}
+      GlobalSecondaryIndexes:
+        - IndexName: due
+          KeySchema: [{AttributeName: zone, KeyType: HASH}, {AttributeName: slot, KeyType: RANGE}]
+          Projection:
+            ProjectionType: INCLUDE
+            NonKeyAttributes: [format, user_id, schedule, version, saved_at, rule, channel]
+      WarmThroughput: !If [WarmSchedules, {ReadUnitsPerSecond: !Ref SchedulesWarmReads}, !Ref AWS::NoValue]
+
+  VersionsTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: {SSEEnabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      KeySchema: [{AttributeName: pk, KeyType: HASH}, {AttributeName: sk, KeyType: RANGE}]
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+
+  LedgerTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: {SSEEnabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      KeySchema: [{AttributeName: pk, KeyType: HASH}, {AttributeName: sk, KeyType: RANGE}]
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+      TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
+      WarmThroughput: !If [WarmLedger, {WriteUnitsPerSecond: !Ref LedgerWarmWrites}, !Ref AWS::NoValue]
+
+  ControlTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: {SSEEnabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      KeySchema: [{AttributeName: pk, KeyType: HASH}, {AttributeName: sk, KeyType: RANGE}]
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+      TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
+
+  # A queue's visibility timeout is six times its function's timeout, plus the batching window.
+  WebhookQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 365
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadDeliveryQueue.Arn, maxReceiveCount: 10}
+
+  EmailQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 365
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadDeliveryQueue.Arn, maxReceiveCount: 10}
+
+  SnsQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 365
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadDeliveryQueue.Arn, maxReceiveCount: 10}
+
+  SmsQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 365
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadDeliveryQueue.Arn, maxReceiveCount: 10}
+
+  PythonQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 365
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadDeliveryQueue.Arn, maxReceiveCount: 10}
+
+  WorkQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 725
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadWorkQueue.Arn, maxReceiveCount: 10}
+
+  DeadDeliveryQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  DeadWorkQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  SendTopic:
+    Type: AWS::SNS::Topic
+    Properties:
+      KmsMasterKeyId: alias/aws/sns
+
+  TickFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Description: Finds who is due, claims each date and enqueues it.
+      Handler: daybreak.handlers.tick.handler
+      Timeout: 120
+      Role: !GetAtt TickRole.Arn
+      LoggingConfig: {LogGroup: !Ref TickLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DeadWorkQueue.Arn}
+      Events:
+        QuarterHour:
+          Type: Schedule
+          Properties:
+            # Not rate(15 minutes), which counts from the deploy and would miss 09:00.
+            Schedule: cron(0/15 * * * ? *)
+
+  TickLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  TickRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: tick
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt TickLogs.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:Scan"]
+                Resource: !GetAtt SchedulesTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:Query"]
+                Resource:
+                  - !Sub "${SchedulesTable.Arn}/index/due"
+                  - !GetAtt VersionsTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:PutItem"]
+                Resource: !GetAtt LedgerTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem"]
+                Resource: !GetAtt ControlTable.Arn
+              - Effect: Allow
+                Action: ["sqs:SendMessage"]
+                Resource:
+                  - !GetAtt WebhookQueue.Arn
+                  - !GetAtt EmailQueue.Arn
+                  - !GetAtt SnsQueue.Arn
+                  - !GetAtt SmsQueue.Arn
+                  - !GetAtt PythonQueue.Arn
+                  - !GetAtt WorkQueue.Arn
+                  - !GetAtt DeadWorkQueue.Arn
+              - Effect: Allow
+                Action: ["events:PutEvents"]
+                Resource: !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default"
+
+  WorkFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Description: Drives the jobs that are too many or too large for the tick.
+      Handler: daybreak.handlers.work.handler
+      Timeout: 120
+      Role: !GetAtt WorkRole.Arn
+      LoggingConfig: {LogGroup: !Ref WorkLogs}
+      Events:
+        Jobs:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt WorkQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref SweepConcurrency}
+
+  WorkLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  WorkRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: work
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt WorkLogs.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:Scan"]
+                Resource: !GetAtt SchedulesTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:Query"]
+                Resource:
+                  - !Sub "${SchedulesTable.Arn}/index/due"
+                  - !GetAtt VersionsTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:PutItem"]
+                Resource: !GetAtt LedgerTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem"]
+                Resource: !GetAtt ControlTable.Arn
+              - Effect: Allow
+                Action: ["sqs:SendMessage"]
+                Resource:
+                  - !GetAtt WebhookQueue.Arn
+                  - !GetAtt EmailQueue.Arn
+                  - !GetAtt SnsQueue.Arn
+                  - !GetAtt SmsQueue.Arn
+                  - !GetAtt PythonQueue.Arn
+                  - !GetAtt WorkQueue.Arn
+              - Effect: Allow
+                Action: ["events:PutEvents"]
+                Resource: !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default"
+              - Effect: Allow
+                Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"]
+                Resource: !GetAtt WorkQueue.Arn
+
+  DeliverFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Description: Leases, sends and writes the receipt.
+      Handler: daybreak.handlers.deliver.handler
+      # A lease lasts 120 seconds and must outlast its holder.
+      Timeout: 60
+      Role: !GetAtt DeliverRole.Arn
+      LoggingConfig: {LogGroup: !Ref DeliverLogs}
+      Environment:
+        Variables:
+          DAYBREAK_SendTopic: !Ref SendTopic
+          DAYBREAK_WebhookUrl: !Ref WebhookUrl
+          DAYBREAK_WebhookSecret: !Ref WebhookSecret
+          DAYBREAK_EmailFrom: !Ref EmailFrom
+          DAYBREAK_EmailConfigurationSet: !Ref EmailConfigurationSet
+          DAYBREAK_EmailUnsubscribeUrl: !Ref EmailUnsubscribeUrl
+          DAYBREAK_EnableSms: !Ref EnableSms
+          DAYBREAK_PythonChannel: !Ref PythonChannel
+      Events:
+        Webhook:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt WebhookQueue.Arn
+            BatchSize: !Ref DeliveryBatchSize
+            MaximumBatchingWindowInSeconds: !If [LargeBatches, 1, 0]
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref DeliveryConcurrency}
+        Email:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt EmailQueue.Arn
+            BatchSize: !Ref DeliveryBatchSize
+            MaximumBatchingWindowInSeconds: !If [LargeBatches, 1, 0]
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref DeliveryConcurrency}
+        Sns:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt SnsQueue.Arn
+            BatchSize: !Ref DeliveryBatchSize
+            MaximumBatchingWindowInSeconds: !If [LargeBatches, 1, 0]
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref DeliveryConcurrency}
+        Sms:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt SmsQueue.Arn
+            BatchSize: !Ref DeliveryBatchSize
+            MaximumBatchingWindowInSeconds: !If [LargeBatches, 1, 0]
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref DeliveryConcurrency}
+        Python:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt PythonQueue.Arn
+            BatchSize: !Ref DeliveryBatchSize
+            MaximumBatchingWindowInSeconds: !If [LargeBatches, 1, 0]
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref DeliveryConcurrency}
+
+  DeliverLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  DeliverRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns: !If [HasDeliveryPolicy, [!Ref DeliveryPolicyArn], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: deliver
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt DeliverLogs.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem"]
+                Resource: !GetAtt SchedulesTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:Query"]
+                Resource: !GetAtt VersionsTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:PutItem"]
+                Resource: !GetAtt LedgerTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:PutItem", "dynamodb:UpdateItem"]
+                Resource: !GetAtt ControlTable.Arn
+              - Effect: Allow
+                Action: ["sqs:SendMessage", "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"]
+                Resource:
+                  - !GetAtt WebhookQueue.Arn
+                  - !GetAtt EmailQueue.Arn
+                  - !GetAtt SnsQueue.Arn
+                  - !GetAtt SmsQueue.Arn
+                  - !GetAtt PythonQueue.Arn
+              - Effect: Allow
+                Action: ["sns:Publish"]
+                Resource: !Ref SendTopic
+              - Effect: Allow
+                Action: ["kms:GenerateDataKey", "kms:Decrypt"]
+                Resource: !Sub "arn:${AWS::Partition}:kms:${AWS::Region}:${AWS::AccountId}:key/*"
+                Condition: {StringEquals: {"kms:ViaService": !Sub "sns.${AWS::Region}.amazonaws.com"}}
+              - !If
+                - SecretInSsm
+                - Effect: Allow
+                  Action: ["ssm:GetParameter"]
+                  Resource: !Sub "arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${WebhookSecret}"
+                - !Ref AWS::NoValue
+              - !If
+                - SecretInSecretsManager
+                - Effect: Allow
+                  Action: ["secretsmanager:GetSecretValue"]
+                  Resource: !Ref WebhookSecret
+                - !Ref AWS::NoValue
+              - !If
+                - SendsEmail
+                - Effect: Allow
+                  Action: ["ses:SendEmail", "ses:SendRawEmail"]
+                  Resource:
+                    - !Sub "arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*"
+                    - !Sub "arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/*"
+                - !Ref AWS::NoValue
+              # A phone number has no ARN, so SMS is allowed as everything that is not a topic.
+              - !If
+                - SendsSms
+                - Effect: Allow
+                  Action: ["sns:Publish"]
+                  NotResource: !Sub "arn:${AWS::Partition}:sns:*:*:*"
+                - !Ref AWS::NoValue
+
+  AuditFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Description: Starts the jobs that reconcile the schedules with the ledger.
+      Handler: daybreak.handlers.audit.handler
+      Timeout: 120
+      Role: !GetAtt AuditRole.Arn
+      LoggingConfig: {LogGroup: !Ref AuditLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DeadWorkQueue.Arn}
+      Events:
+        FourHourly:
+          Type: Schedule
+          Properties:
+            Schedule: cron(7 0/4 * * ? *)
+
+  AuditLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  AuditRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: audit
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt AuditLogs.Arn
+              - Effect: Allow
+                Action: ["dynamodb:DescribeTable"]
+                Resource: !GetAtt SchedulesTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:PutItem"]
+                Resource: !GetAtt ControlTable.Arn
+              - Effect: Allow
+                Action: ["sqs:SendMessage"]
+                Resource:
+                  - !GetAtt WorkQueue.Arn
+                  - !GetAtt DeadWorkQueue.Arn
+
+  Api:
+    Type: AWS::Serverless::HttpApi
+    Properties:
+      Auth: {EnableIamAuthorizer: true, DefaultAuthorizer: AWS_IAM}
+
+  ApiFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Description: Changes schedules and explains dates.
+      Handler: daybreak.handlers.api.handler
+      Timeout: 29
+      Role: !GetAtt ApiRole.Arn
+      LoggingConfig: {LogGroup: !Ref ApiLogs}
+      Events:
+        Routes:
+          Type: HttpApi
+          Properties: {ApiId: !Ref Api, Method: ANY, Path: "/v1/{proxy+}"}
+
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: api
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt ApiLogs.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:DeleteItem"]
+                Resource:
+                  - !GetAtt SchedulesTable.Arn
+                  - !GetAtt VersionsTable.Arn
+                  - !GetAtt LedgerTable.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:PutItem"]
+                Resource: !GetAtt ControlTable.Arn
+              - Effect: Allow
+                Action: ["sqs:SendMessage"]
+                Resource: !GetAtt WorkQueue.Arn
+
+  Monitoring:
+    Type: AWS::CloudFormation::Stack
+    Properties:
+      TemplateURL: infra/monitoring.yaml
+      Parameters:
+        Stack: !Ref AWS::StackName
+        AlarmEmail: !Ref AlarmEmail
+        WebhookQueue: !GetAtt WebhookQueue.QueueName
+        EmailQueue: !GetAtt EmailQueue.QueueName
+        SnsQueue: !GetAtt SnsQueue.QueueName
+        SmsQueue: !GetAtt SmsQueue.QueueName
+        PythonQueue: !GetAtt PythonQueue.QueueName
+        WorkQueue: !GetAtt WorkQueue.QueueName
+        DeadDeliveryQueue: !GetAtt DeadDeliveryQueue.QueueName
+        DeadWorkQueue: !GetAtt DeadWorkQueue.QueueName
+
+# The client and the commands find the stack by these.
+Outputs:
+  ApiUrl: {Value: !Sub "https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}"}
+  AlarmTopic: {Value: !GetAtt Monitoring.Outputs.AlarmTopic}
+  SendTopic: {Value: !Ref SendTopic}
+  SchedulesTable: {Value: !Ref SchedulesTable}
+  VersionsTable: {Value: !Ref VersionsTable}
+  LedgerTable: {Value: !Ref LedgerTable}
+  ControlTable: {Value: !Ref ControlTable}
+  WebhookQueue: {Value: !Ref WebhookQueue}
+  EmailQueue: {Value: !Ref EmailQueue}
+  SnsQueue: {Value: !Ref SnsQueue}
+  SmsQueue: {Value: !Ref SmsQueue}
+  PythonQueue: {Value: !Ref PythonQueue}
+  WorkQueue: {Value: !Ref WorkQueue}
+  DeadDeliveryQueue: {Value: !Ref DeadDeliveryQueue}
+  DeadWorkQueue: {Value: !Ref DeadWorkQueue}

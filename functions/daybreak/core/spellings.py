@@ -48,7 +48,9 @@ def _readings(text: str) -> list[date]:
         try:
             # Two defaults that differ in every part show whether the text left a part out.
             one, other = (
-                parser.parse(text, default, dayfirst=day_first, yearfirst=year_first, ignoretz=True).date()
+                parser.parse(
+                    text, default=default, dayfirst=day_first, yearfirst=year_first, ignoretz=True
+                ).date()
                 for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
             )
         except (ValueError, OverflowError):

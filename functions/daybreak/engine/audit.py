@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import takewhile
 from threading import Lock
+from typing import Any
 
 from daybreak.core.errors import Unreadable
 from daybreak.core.instants import DAY, QUARTER, Instant
@@ -26,7 +27,7 @@ def start(engine: Engine) -> None:
     if after >= through:
         return
     count = reconcile.segments(engine, most=500)
-    state = {"span": [after, through], "position": None, "zones": {}, "unreadable": 0}
+    state: dict[str, Any] = {"span": [after, through], "position": None, "zones": {}, "unreadable": 0}
     jobs = [Job.new("audit", f"{through:011}#{n}", state | {"segment": [n, count]}) for n in range(count)]
     all_of(engine.each_call(engine.jobs.add, jobs))
     engine.control.mark_audited(through)

@@ -12,9 +12,9 @@ from daybreak.engine.context import Engine
 
 _CHOICES = {
     None: "{time} happened exactly once in {zone} that day",
-    "gap:later": "the clocks in {zone} skipped {time}, and the gap policy moved it later by the gap's length",
-    "gap:earlier": "the clocks in {zone} skipped {time}, and the gap policy moved it earlier by the gap's length",
-    "gap:next-valid": "the clocks in {zone} skipped {time}, and the gap policy took the first time after the gap",
+    "gap:later": "the clocks in {zone} skipped {time}, and the gap policy moved it later",
+    "gap:earlier": "the clocks in {zone} skipped {time}, and the gap policy moved it earlier",
+    "gap:next-valid": "the clocks in {zone} skipped {time}, and the gap policy took the gap's end",
     "gap:reject": "the clocks in {zone} skipped {time}, and the gap policy rejects such a day",
     "fold:earlier": "{time} happened twice in {zone}, and the fold policy took the first",
     "fold:later": "{time} happened twice in {zone}, and the fold policy took the second",

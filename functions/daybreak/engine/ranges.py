@@ -12,7 +12,7 @@ Range = tuple[str, str]
 """Both ends are included."""
 
 FAN_OUT = 32
-_HASHES = 16**HASH_DIGITS
+_HASHES: int = 16**HASH_DIGITS
 
 
 def _position(slot: str) -> int:

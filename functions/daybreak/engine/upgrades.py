@@ -1,6 +1,7 @@
 """New zone data: which dates it moves, and the job that announces them."""
 
 from datetime import date, timedelta
+from itertools import pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -19,7 +20,7 @@ def differing_dates(old: ZoneInfo, new: ZoneInfo, after: Instant, through: Insta
         {after, through, *offset_changes(old, after, through), *offset_changes(new, after, through)}
     )
     days: set[date] = set()
-    for start, end in zip(cuts, cuts[1:], strict=False):
+    for start, end in pairwise(cuts):
         if offset_at(old, start) != offset_at(new, start):
             ends = [local_date(zone, at) for zone in (old, new) for at in (start, end - 1)]
             days.update(min(ends) + timedelta(n) for n in range((max(ends) - min(ends)).days + 1))

@@ -1,0 +1,1 @@
+"""DynamoDB, SQS, EventBridge and CloudWatch behind the engine's ports."""

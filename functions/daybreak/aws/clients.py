@@ -1,0 +1,36 @@
+"""boto3 clients, made on first use, with every timeout and retry stated."""
+
+from threading import Lock
+from typing import Any
+
+import boto3
+from botocore.config import Config
+
+from daybreak.engine.attempt import SEND_TIMEOUT
+
+THREADS = 32
+
+_COMMON = Config(connect_timeout=2, max_pool_connections=THREADS * 2, parameter_validation=False)
+_REPEATABLE = Config(read_timeout=5, retries={"mode": "standard", "total_max_attempts": 5})
+# The SDK would repeat a send that timed out after the provider accepted it. The ledger decides that.
+_ONCE = Config(read_timeout=SEND_TIMEOUT - 2, retries={"mode": "standard", "total_max_attempts": 1})
+
+
+class Clients:
+    def __init__(self, session: Any = None, endpoint: str | None = None) -> None:
+        self.session = session or boto3.Session()
+        self._endpoint = endpoint
+        self._made: dict[str, Any] = {}
+        self._lock = Lock()
+
+    def __getitem__(self, service: str) -> Any:
+        with self._lock:  # A client may be shared between threads, but a session may not.
+            if service not in self._made:
+                config = _COMMON.merge(_ONCE if service in ("sesv2", "sns") else _REPEATABLE)
+                self._made[service] = self.session.client(service, config=config, endpoint_url=self._endpoint)
+            return self._made[service]
+
+
+def error_code(error: BaseException) -> str | None:
+    response = getattr(error, "response", None)
+    return response.get("Error", {}).get("Code") if isinstance(response, dict) else None

@@ -1,0 +1,184 @@
+"""The Database port on DynamoDB."""
+
+import json
+import random
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
+from botocore.exceptions import ClientError
+
+from daybreak.aws.clients import Clients, error_code
+from daybreak.core.errors import DaybreakError
+from daybreak.engine.ports import chunks
+from daybreak.store.database import ABSENT, ANY, FORMAT, LAST, Item, ItemKey, Put, Refused, Table
+
+DUE_INDEX = "due"
+_TRIES = 8
+_PASSING = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
+
+
+class _PlainNumbers(TypeDeserializer):  # type: ignore[misc]
+    def _deserialize_n(self, value: str) -> Any:
+        return json.loads(value)
+
+
+_serialize, _deserialize = TypeSerializer().serialize, _PlainNumbers().deserialize
+
+
+def _out(item: Item) -> dict[str, Any]:
+    return {name: {"S": value} if type(value) is str else _serialize(value) for name, value in item.items()}
+
+
+def _in(item: dict[str, Any]) -> Item:
+    return {name: value["S"] if "S" in value else _deserialize(value) for name, value in item.items()}
+
+
+def _key(key: ItemKey) -> dict[str, Any]:
+    return {"pk": {"S": key[0]}, "sk": {"S": key[1]}}
+
+
+def _condition(expect: str) -> dict[str, Any]:
+    if expect == ANY:
+        return {}
+    if expect == ABSENT:
+        return {"ConditionExpression": "attribute_not_exists(pk)"}
+    return {
+        "ConditionExpression": "#t = :t",
+        "ExpressionAttributeNames": {"#t": "token"},
+        "ExpressionAttributeValues": {":t": {"S": expect}},
+    }
+
+
+def _tries() -> Iterator[int]:
+    for attempt in range(_TRIES):
+        yield attempt
+        time.sleep(random.uniform(0, 0.025 * 2**attempt))
+    raise DaybreakError("DynamoDB stayed too busy to finish a request")
+
+
+class DynamoDB:
+    def __init__(self, clients: Clients, names: Mapping[Table, str]) -> None:
+        self._client = clients["dynamodb"]
+        self._names = names
+
+    def get_many(self, table: Table, keys: Sequence[ItemKey], consistent: bool = True) -> dict[ItemKey, Item]:
+        name, found = self._names[table], {}
+        for some in chunks(keys, 100):
+            request = {name: {"Keys": [_key(key) for key in some], "ConsistentRead": consistent}}
+            for _ in _tries():
+                reply = self._client.batch_get_item(RequestItems=request)
+                for item in map(_in, reply["Responses"].get(name, ())):
+                    found[item["pk"], item["sk"]] = item
+                if not (left := reply.get("UnprocessedKeys", {}).get(name)):
+                    break
+                request = {name: {"Keys": left["Keys"], "ConsistentRead": consistent}}
+        return found
+
+    def put(self, put: Put) -> Refused | None:
+        outcome = self._write("put_item", **self._put(put))
+        return outcome if isinstance(outcome, Refused) else None
+
+    def put_all(self, puts: Sequence[Put]) -> bool:
+        for _ in _tries():
+            try:
+                self._client.transact_write_items(TransactItems=[{"Put": self._put(put)} for put in puts])
+                break
+            except ClientError as error:
+                reasons = {reason.get("Code") for reason in error.response.get("CancellationReasons", ())}
+                if "ConditionalCheckFailed" in reasons:
+                    return False
+                if not reasons & _PASSING and error_code(error) != "TransactionInProgressException":
+                    raise
+        return True
+
+    def delete(self, table: Table, key: ItemKey, expect: str = ANY) -> Refused | None:
+        outcome = self._write(
+            "delete_item", TableName=self._names[table], Key=_key(key), **_condition(expect)
+        )
+        return outcome if isinstance(outcome, Refused) else None
+
+    def query(
+        self, table: Table, pk: str, low: str = "!", high: str = LAST, reverse: bool = False, page: int = 1000
+    ) -> Iterator[Item]:
+        request = {
+            "TableName": self._names[table],
+            "KeyConditionExpression": "pk = :pk AND sk BETWEEN :low AND :high",
+            "ExpressionAttributeValues": _out({":pk": pk, ":low": low, ":high": high}),
+            "ConsistentRead": True,
+            "ScanIndexForward": not reverse,
+            "Limit": page,
+        }
+        while True:
+            reply = self._client.query(**request)
+            yield from map(_in, reply["Items"])
+            if "LastEvaluatedKey" not in reply:
+                return
+            request["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
+
+    def query_due(self, zone: str, low: str, high: str, limit: int) -> tuple[list[Item], bool]:
+        reply = self._client.query(
+            TableName=self._names["schedules"],
+            IndexName=DUE_INDEX,
+            KeyConditionExpression="#z = :zone AND #s BETWEEN :low AND :high",
+            ExpressionAttributeNames={"#z": "zone", "#s": "slot"},
+            ExpressionAttributeValues=_out({":zone": zone, ":low": low, ":high": high}),
+            Limit=limit,
+        )
+        return [_in(item) for item in reply["Items"]], "LastEvaluatedKey" in reply
+
+    def scan(
+        self, table: Table, segment: int, segments: int, after: ItemKey | None, limit: int
+    ) -> tuple[list[Item], ItemKey | None]:
+        reply = self._client.scan(
+            TableName=self._names[table],
+            Limit=limit,
+            **({"Segment": segment, "TotalSegments": segments} if segments > 1 else {}),
+            **({"ExclusiveStartKey": _key(after)} if after else {}),
+        )
+        last = reply.get("LastEvaluatedKey")
+        return [_in(item) for item in reply["Items"]], (last["pk"]["S"], last["sk"]["S"]) if last else None
+
+    def size(self, table: Table) -> int:
+        return int(self._client.describe_table(TableName=self._names[table])["Table"].get("ItemCount", 0))
+
+    def advance(self, key: ItemKey, floor: int, amount: int, ceiling: int) -> int | None:
+        def update(change: str, condition: str, values: Item) -> Any:
+            return self._write(
+                "update_item",
+                TableName=self._names["control"],
+                Key=_key(key),
+                UpdateExpression=f"SET #n = {change}, #f = :format",
+                ConditionExpression=condition,
+                ExpressionAttributeNames={"#n": "next", "#f": "format"},
+                ExpressionAttributeValues=_out(values | {":floor": floor, ":format": FORMAT}),
+                ReturnValues="UPDATED_NEW",
+            )
+
+        while True:
+            taken = update("#n + :more", "#n >= :floor AND #n <= :top", {":more": amount, ":top": ceiling})
+            if not isinstance(taken, Refused):
+                return int(taken["Attributes"]["next"]["N"]) - amount
+            if taken.found and taken.found["next"] >= floor:
+                return None
+            taken = update(":end", "attribute_not_exists(#n) OR #n < :floor", {":end": floor + amount})
+            if not isinstance(taken, Refused):
+                return floor
+
+    def _put(self, put: Put) -> dict[str, Any]:
+        return {"TableName": self._names[put.table], "Item": _out(put.item)} | _condition(put.expect)
+
+    def _write(self, operation: str, **request: Any) -> Any:
+        """The reply, or Refused."""
+        if "ConditionExpression" in request:
+            request["ReturnValuesOnConditionCheckFailure"] = "ALL_OLD"
+        for _ in _tries():
+            try:
+                return getattr(self._client, operation)(**request)
+            except ClientError as error:
+                if error_code(error) == "ConditionalCheckFailedException":
+                    return Refused(_in(error.response["Item"]) if "Item" in error.response else None)
+                # The SDK retries throttling, but not a collision with a transaction.
+                if error_code(error) != "TransactionConflictException":
+                    raise

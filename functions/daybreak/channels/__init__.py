@@ -1,0 +1,1 @@
+"""One file for each way to send. Each turns what its provider says into a Result."""

@@ -1,0 +1,25 @@
+"""A text message through SNS. A phone cannot recognise a repeat."""
+
+from daybreak.aws.clients import Clients
+from daybreak.channels.amazon import result_of
+from daybreak.channels.templates import Templates
+from daybreak.core.fields import check_address
+from daybreak.core.send import Result, Send
+
+MAX_LENGTH = 1600
+
+
+class SmsChannel:
+    deduplicates = False
+
+    def __init__(self, clients: Clients, templates: Templates) -> None:
+        self._clients, self._templates = clients, templates
+
+    def send(self, send: Send) -> Result:
+        try:
+            number, text = check_address("sms", send.address), self._templates.render("sms.txt", send).strip()
+        except Exception as error:
+            return Result.permanent(f"address or template: {type(error).__name__}")
+        if len(text) > MAX_LENGTH:
+            return Result.permanent(f"longer than {MAX_LENGTH} characters")
+        return result_of(lambda: self._clients["sns"].publish(PhoneNumber=number, Message=text))

@@ -1,0 +1,140 @@
+"""Builds an engine on AWS. This is the one reader of the environment and of the system clock."""
+
+import json
+import logging
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import get_args
+
+import boto3
+import urllib3
+from botocore.exceptions import ClientError
+
+from daybreak.aws.clients import THREADS, Clients, error_code
+from daybreak.aws.dynamodb import DynamoDB
+from daybreak.aws.eventbridge import EventBridge
+from daybreak.aws.sqs import SQS
+from daybreak.channels.configured import Configured
+from daybreak.core.errors import DaybreakError, NotFound
+from daybreak.core.zones import packaged
+from daybreak.engine.context import Engine
+from daybreak.engine.ports import QUEUES, Clock, In, Observer, Out, one_by_one, outcome_of
+from daybreak.engine.settings import Settings
+from daybreak.store.database import Table
+
+PREFIX = "DAYBREAK_"
+LOCAL_REGION = "us-east-1"
+
+
+class SystemClock:
+    def now(self) -> float:
+        return time.time()
+
+    def monotonic(self) -> float:
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+class ServedClock(SystemClock):
+    """The clock of `daybreak serve`, which may run fast or be moved on."""
+
+    def __init__(self, endpoint: str) -> None:
+        self._url = f"{endpoint}/clock"
+        self._reading = (0.0, 0.0, float("-inf"))
+        self.now()
+
+    def now(self) -> float:
+        if self.monotonic() - self._reading[2] > 0.02:
+            try:
+                reading = json.loads(urllib3.request("GET", self._url, retries=False, timeout=30).data)
+                self._reading = (reading["seconds"], reading["speed"], self.monotonic())
+            except (urllib3.exceptions.HTTPError, ValueError, KeyError):
+                raise DaybreakError(f"`daybreak serve` does not answer at {self._url}") from None
+        return self._reading[0]
+
+
+class Threads:
+    def __init__(self, count: int) -> None:
+        self._pool = ThreadPoolExecutor(count)
+
+    def __call__(self, function: Callable[[In], Out], items: Sequence[In]) -> list[Out | Exception]:
+        if len(items) < 2:
+            return one_by_one(function, items)
+        return list(self._pool.map(partial(outcome_of, function), items))
+
+
+class Quiet:
+    """For a caller's own process, whose output is not ours to write to."""
+
+    def count(self, metric: str, amount: int = 1) -> None: ...
+
+    def measure(self, metric: str, seconds: float) -> None: ...
+
+    def note(self, event: str, **facts: object) -> None: ...
+
+    def problem(self, event: str, error: BaseException, **facts: object) -> None:
+        logging.getLogger("daybreak.client").warning(
+            "%s: %s", event, error_code(error) or type(error).__name__
+        )
+
+    def flush(self) -> None: ...
+
+
+def queue_urls(values: Mapping[str, str]) -> dict[str, str]:
+    return {queue: values[f"{queue.title().replace('-', '')}Queue"] for queue in QUEUES}
+
+
+def build(values: Mapping[str, str], clients: Clients, clock: Clock, observer: Observer) -> Engine:
+    """`values` holds the stack's parameters and outputs by name."""
+    return Engine(
+        Settings.of(values),
+        packaged(),
+        clock,
+        DynamoDB(clients, {table: values[f"{table.title()}Table"] for table in get_args(Table)}),
+        SQS(clients, queue_urls(values)),
+        EventBridge(clients, values["Stack"]),
+        observer,
+        Configured(values, clients, clock, observer),
+        each_call=Threads(THREADS),
+        each_job=Threads(THREADS + 1),
+    )
+
+
+@cache
+def in_lambda() -> Engine:
+    from daybreak.aws.cloudwatch import CloudWatch
+
+    values = {
+        name.removeprefix(PREFIX): value for name, value in os.environ.items() if name.startswith(PREFIX)
+    }
+    return build(values, Clients(), SystemClock(), CloudWatch(values["Stack"]))
+
+
+def setting(name: str) -> str | None:
+    return os.environ.get(PREFIX + name) or None
+
+
+def connect(stack: str | None = None, endpoint: str | None = None, session: object = None) -> Engine:
+    """An engine in this process, on the tables and queues of a deployed stack or of `daybreak serve`."""
+    stack, endpoint = stack or setting("STACK") or "daybreak", endpoint or setting("ENDPOINT")
+    clock = SystemClock()
+    if endpoint:
+        endpoint = endpoint.rstrip("/")
+        clock, session = ServedClock(endpoint), boto3.Session("local", "local", region_name=LOCAL_REGION)
+    clients = Clients(session, endpoint)
+    try:
+        (found,) = clients["cloudformation"].describe_stacks(StackName=stack)["Stacks"]
+    except ClientError as error:
+        if error_code(error) != "ValidationError":
+            raise
+        raise NotFound(f"there is no stack {stack!r} in {clients.session.region_name}") from None
+    values = {p["ParameterKey"]: p.get("ParameterValue", "") for p in found.get("Parameters", ())}
+    values |= {output["OutputKey"]: output["OutputValue"] for output in found.get("Outputs", ())}
+    if "LedgerTable" not in values:
+        raise NotFound(f"the stack {stack!r} is not a Daybreak stack, or has not finished deploying")
+    return build(values | {"Stack": found["StackName"]}, clients, clock, Quiet())
