@@ -1,1 +1,30 @@
 """Send each user something once per local date, at their own wall-clock time."""
+
+from typing import TYPE_CHECKING, Any
+
+from daybreak.core.errors import Conflict, DaybreakError, InputError, NotFound, Unreadable
+from daybreak.core.send import Result, Send, deduplicates
+
+if TYPE_CHECKING:
+    from daybreak.client import Client
+
+__all__ = [
+    "Client",
+    "Conflict",
+    "DaybreakError",
+    "InputError",
+    "NotFound",
+    "Result",
+    "Send",
+    "Unreadable",
+    "deduplicates",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The client is imported on first use, to keep it out of the functions' cold start."""
+    if name == "Client":
+        from daybreak.client import Client
+
+        return Client
+    raise AttributeError(f"module 'daybreak' has no attribute {name!r}")

@@ -16,6 +16,9 @@ class InputError(DaybreakError, ValueError):
         shown = repr(value[:200] if isinstance(value, str) else value)
         super().__init__(f"{field} {shown if len(shown) <= 80 else shown[:77] + '...'}: {problem}")
 
+    def __reduce__(self) -> tuple[type["InputError"], tuple[str, object, str]]:
+        return InputError, (self.field, self.value, self.problem)
+
 
 class NotFound(DaybreakError, LookupError):
     """There is no such schedule."""

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from datetime import date, datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from daybreak.core.instants import DAY, HOUR, MINUTE, Instant, dates_near, format_optional, utc_midnight
@@ -27,7 +27,7 @@ class Occurrence(NamedTuple):
     def scheduled_at(self) -> Instant | None:
         return None if self.skipped else self.due
 
-    def public(self) -> dict[str, str | None]:
+    def public(self) -> dict[str, Any]:
         return {
             "logical_date": self.day.isoformat(),
             "scheduled_at": format_optional(self.scheduled_at),

@@ -1,0 +1,178 @@
+"""The routes. Ids go in the query, since a path cannot carry every character that an id may hold."""
+
+import json
+from typing import Annotated, Any
+
+from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+from aws_lambda_powertools.event_handler.exceptions import NotFoundError
+from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
+from aws_lambda_powertools.event_handler.openapi.models import APIKey, APIKeyIn
+from aws_lambda_powertools.event_handler.openapi.params import Query
+
+from daybreak.api.bodies import Error, Options, Pause, Problem, Save
+from daybreak.client import Change, ChangeRecord, Client, Erasure, Explanation, HistoryPage, Schedule
+from daybreak.core.errors import Conflict, InputError, NotFound, Unreadable
+from daybreak.core.schedule import DEFAULT_NAME
+from daybreak.engine.context import Engine
+
+MAX_BODY = 128 * 1024
+
+app = APIGatewayHttpResolver(enable_validation=True)
+
+UserId = Annotated[str, Query()]
+Name = Annotated[str, Query(description="The schedule's name.")]
+AnyName = Annotated[str | None, Query(description="One schedule's name. By default, all of the user's.")]
+Day = Annotated[str | None, Query(description="A local date.")]
+
+
+def respond(engine: Engine, event: dict[str, Any]) -> dict[str, Any]:
+    if len(event.get("body") or "") > MAX_BODY:
+        body = Error(message=f"the body is larger than {MAX_BODY} bytes").model_dump_json()
+        return {"statusCode": 413, "headers": {"Content-Type": "application/json"}, "body": body}
+    # The API speaks only JSON, whatever `curl -d` calls it.
+    headers = (event.get("headers") or {}) | {"content-type": "application/json"}
+    app.append_context(client=Client._on(engine))
+    context: Any = None
+    return app.resolve(event | {"headers": headers, "body": event.get("body") or "{}"}, context)
+
+
+def _client() -> Client:
+    client: Client = app.context["client"]
+    return client
+
+
+def _query(name: str, default: str | None = None) -> Any:
+    """A parameter exactly as it was sent. Powertools would split an id at its commas."""
+    return app.current_event.query_string_parameters.get(name, default)
+
+
+def _ids(default: str | None = DEFAULT_NAME) -> tuple[str, Any]:
+    return _query("user_id"), _query("schedule", default)
+
+
+def _values(body: Options) -> dict[str, Any]:
+    caller = app.current_event.raw_event["requestContext"].get("authorizer", {}).get("iam", {}).get("userArn")
+    return body.model_dump(exclude_unset=True) | {"by": " via ".join(filter(None, (body.by, caller)))}
+
+
+@app.get("/v1/schedules", summary="A user's schedules", operation_id="listSchedules")
+def schedules(user_id: UserId) -> list[Schedule]:
+    return _client().schedules(_query("user_id"))
+
+
+@app.get("/v1/schedule", summary="One schedule", operation_id="getSchedule")
+def get(user_id: UserId, schedule: Name = DEFAULT_NAME) -> Schedule:
+    return _client().get(*_ids())
+
+
+@app.patch("/v1/schedule", summary="Create or edit a schedule", operation_id="saveSchedule")
+def save(user_id: UserId, body: Save, schedule: Name = DEFAULT_NAME) -> Change:
+    return _client().save(*_ids(), **_values(body))
+
+
+@app.post("/v1/schedule/preview", summary="What a save would do", operation_id="previewChange")
+def preview(user_id: UserId, body: Save, schedule: Name = DEFAULT_NAME) -> Change:
+    return _client().save(*_ids(), **_values(body) | {"dry_run": True})
+
+
+@app.post("/v1/schedule/pause", summary="Pause, and cancel what is queued", operation_id="pauseSchedule")
+def pause(user_id: UserId, body: Pause, schedule: Name = DEFAULT_NAME) -> Change:
+    return _client().pause(*_ids(), **_values(body))
+
+
+@app.post("/v1/schedule/resume", summary="Resume from now on", operation_id="resumeSchedule")
+def resume(user_id: UserId, body: Options, schedule: Name = DEFAULT_NAME) -> Change:
+    return _client().resume(*_ids(), **_values(body))
+
+
+@app.delete("/v1/schedule", summary="Delete a schedule, keeping its history", operation_id="deleteSchedule")
+def delete(
+    user_id: UserId,
+    schedule: Name = DEFAULT_NAME,
+    dry_run: Annotated[bool, Query()] = False,
+    if_version: Annotated[int | None, Query(ge=0)] = None,
+    by: Annotated[str | None, Query()] = None,
+    why: Annotated[str | None, Query()] = None,
+) -> Change:
+    options = Options(dry_run=dry_run, if_version=if_version, by=_query("by"), why=_query("why"))
+    return _client().delete(*_ids(), **_values(options))
+
+
+@app.delete("/v1/user", summary="Erase a user and their history", operation_id="eraseUser")
+def erase(user_id: UserId) -> Erasure:
+    if unknown := sorted(app.current_event.query_string_parameters.keys() - {"user_id"}):
+        raise InputError(unknown[0], None, "is not a parameter of this route; nothing was erased")
+    return _client().erase(_query("user_id"))
+
+
+@app.get("/v1/changes", summary="A user's change records, newest first", operation_id="listChanges")
+def changes(user_id: UserId, schedule: AnyName = None) -> list[ChangeRecord]:
+    return _client().changes(*_ids(None))
+
+
+@app.get("/v1/history", summary="A page of a user's ledger rows, newest first", operation_id="getHistory")
+def history(
+    user_id: UserId,
+    schedule: AnyName = None,
+    first: Day = None,
+    last: Day = None,
+    limit: Annotated[int, Query()] = 100,
+    page: Annotated[str | None, Query(description="The next_page of the page before.")] = None,
+) -> HistoryPage:
+    return _client().history(*_ids(None), first=_query("first"), last=_query("last"), limit=limit, page=page)
+
+
+@app.get("/v1/explain", summary="Account for one local date", operation_id="explainDate")
+def explain(user_id: UserId, date: Annotated[str, Query()], schedule: AnyName = None) -> list[Explanation]:
+    return _client().explain(_query("user_id"), _query("date"), _query("schedule"))
+
+
+@app.get("/v1/openapi.json", include_in_schema=False)
+def openapi() -> dict[str, Any]:
+    signed = APIKey(name="Authorization", in_=APIKeyIn.header, description="AWS Signature Version 4")
+    text = app.get_openapi_json_schema(
+        title="Daybreak", version="1", security_schemes={"sigv4": signed}, security=[{"sigv4": []}]
+    )
+    document: dict[str, Any] = json.loads(text)
+    # Powertools describes its own errors, which the handlers below replace.
+    schemas, error = document["components"]["schemas"], {"$ref": "#/components/schemas/Error"}
+    for name in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(name, None)
+    schemas["Error"] = Error.model_json_schema(ref_template="#/components/schemas/{model}")
+    schemas |= schemas["Error"].pop("$defs")
+    for methods in document["paths"].values():
+        for operation in methods.values():
+            operation["responses"].pop("422", None)
+            operation["responses"]["4XX"] = {
+                "description": "404: not found. 409: a conflict. 413: too large. 422: a value was refused.",
+                "content": {"application/json": {"schema": error}},
+            }
+    return document
+
+
+def _error(status: int, message: str, *problems: Problem) -> Response[str]:
+    body = Error(message=message, errors=list(problems)).model_dump_json()
+    return Response(status, "application/json", body)
+
+
+def _refused(error: InputError) -> Response[str]:
+    return _error(422, str(error), Problem(field=error.field, problem=error.problem))
+
+
+def _misshapen(error: RequestValidationError) -> Response[str]:
+    problems = [
+        Problem(
+            field=next((part for part in found["loc"][1:] if isinstance(part, str)), "body"),
+            problem=found["msg"],
+        )
+        for found in error.errors()
+    ]
+    return _error(422, "; ".join(f"{found.field}: {found.problem}" for found in problems), *problems)
+
+
+app.exception_handler(InputError)(_refused)
+app.exception_handler(RequestValidationError)(_misshapen)
+app.exception_handler(NotFound)(lambda error: _error(404, str(error)))
+app.exception_handler(NotFoundError)(lambda error: _error(404, "no such route; see GET /v1/openapi.json"))
+app.exception_handler(Conflict)(lambda error: _error(409, str(error)))
+app.exception_handler(Unreadable)(lambda error: _error(500, str(error)))

@@ -1,0 +1,30 @@
+"""The Python client. The HTTP API and the commands are thin layers over it."""
+
+from daybreak.client.client import Client, Fields
+from daybreak.client.preview import preview
+from daybreak.client.records import (
+    Change,
+    ChangeRecord,
+    Erasure,
+    Explanation,
+    HistoryPage,
+    LedgerRow,
+    LogEntry,
+    Occurrence,
+    Schedule,
+)
+
+__all__ = [
+    "Change",
+    "ChangeRecord",
+    "Client",
+    "Erasure",
+    "Explanation",
+    "Fields",
+    "HistoryPage",
+    "LedgerRow",
+    "LogEntry",
+    "Occurrence",
+    "Schedule",
+    "preview",
+]

@@ -1,0 +1,51 @@
+"""A file's row as a request to save a schedule."""
+
+import json
+from typing import Any, NamedTuple
+
+from daybreak.core import fields
+from daybreak.core.errors import InputError
+from daybreak.core.instants import Instant, parse_instant
+from daybreak.core.schedule import DEFAULT_NAME
+from daybreak.core.zones import ZoneData
+from daybreak.engine.changes import Request
+from daybreak.files import columns
+from daybreak.files.reading import Record
+
+_ADDRESSES = {"email": ("email", "address"), "sms": ("phone", "address")}
+
+
+class Entry(NamedTuple):
+    line: int
+    request: Request
+    at: Instant | None = None
+    """When a simulation saves it."""
+
+
+def entry_of(record: Record, is_json: bool, zones: ZoneData, default_channel: str) -> Entry:
+    """An empty cell leaves its field as it was. In JSON, null puts back the default."""
+    if record.error:
+        raise record.error
+    found = {field: record.values[position] for field, position in columns.positions(record.names).items()}
+    values: dict[str, Any] = {
+        field: value
+        for field, value in found.items()
+        if (value is not None and (value != "" or field == "payload"))
+        or (is_json and value is None and field in fields.FIELDS and field != "zone")
+    }
+    values.pop(columns.MARKER, None)
+    user_id, name = fields.identity(values.pop("user_id", None), values.pop("schedule", DEFAULT_NAME))
+    at = parse_instant(values.pop("at"), "at") if "at" in values else None
+    channel = str(values.get("channel") or default_channel).strip().lower()
+    for column in _ADDRESSES.get(channel, ("address", "email", "phone")):
+        if values.get(column):
+            values["address"] = values[column]
+            break
+    values.pop("email", None)
+    values.pop("phone", None)
+    if "payload" in values and not is_json:
+        try:
+            values["payload"] = json.loads(values["payload"])
+        except (ValueError, RecursionError):
+            raise InputError("payload", values["payload"], 'must be JSON, like {"name": "Ada"}') from None
+    return Entry(record.line, Request(user_id, name, fields.check(values, zones)), at)

@@ -1,0 +1,101 @@
+"""Saving a staged file. Each row is one conditional save, so an import can be stopped and run again."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from functools import cache
+from itertools import islice
+from multiprocessing import get_context
+from typing import NamedTuple
+
+from daybreak import wiring
+from daybreak.core.errors import Conflict, DaybreakError, InputError, NotFound, Unreadable
+from daybreak.engine.changes import Editor
+from daybreak.engine.context import Engine
+from daybreak.engine.ports import all_of
+from daybreak.files.entries import Entry
+from daybreak.files.staging import Staged
+
+_BATCH = 200
+
+Outcomes = list[tuple[int, str | DaybreakError]]
+"""For each line: created, changed, unchanged, or why it was refused."""
+
+
+class Terms(NamedTuple):
+    dry_run: bool = False
+    fallback_zone: str | None = None
+    by: str | None = None
+    why: str | None = None
+
+
+class Saver:
+    def __init__(self, engine: Engine, terms: Terms) -> None:
+        self._engine, self._editor, self._terms = engine, Editor(engine), terms
+
+    def __call__(self, batch: Sequence[Entry]) -> Outcomes:
+        """The entries of a batch must be different schedules."""
+        engine, terms = self._engine, self._terms
+        items = engine.schedules.items(entry.request.key for entry in batch)
+
+        def save(entry: Entry) -> tuple[int, str | DaybreakError]:
+            request = entry.request._replace(fallback_zone=terms.fallback_zone, by=terms.by, why=terms.why)
+            try:
+                plan = self._editor.plan(request, items.get(request.key))
+                if not terms.dry_run:
+                    self._editor.apply(plan)
+            except (InputError, NotFound, Conflict, Unreadable) as error:
+                return entry.line, error
+            return entry.line, "unchanged" if plan.new is None else "changed" if plan.live else "created"
+
+        return all_of(engine.each_call(save, batch))
+
+
+def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    remaining = iter(entries)
+    return iter(lambda: list(islice(remaining, _BATCH)), [])
+
+
+def importable(staged: Staged) -> Iterator[list[Entry]]:
+    def now_only(entry: Entry) -> bool:
+        if entry.at is not None:
+            staged.refuse(entry.line, InputError("at", None, "is for simulate; an import saves at once"))
+        return entry.at is None
+
+    return batches(filter(now_only, staged.entries()))
+
+
+def tally(staged: Staged, saved: Iterable[Outcomes], progress: Callable[[int], None]) -> dict[str, int]:
+    counts = Counter[str]()
+    for outcomes in saved:
+        for line, outcome in outcomes:
+            if isinstance(outcome, str):
+                counts[outcome] += 1
+            else:
+                staged.refuse(line, outcome)
+        progress(len(outcomes))
+    created, changed, refused = counts["created"], counts["changed"], staged.refused()
+    unchanged = staged.rows - created - changed - refused
+    return {"created": created, "changed": changed, "unchanged": unchanged, "refused": refused}
+
+
+def in_processes(
+    count: int, stack: str | None, endpoint: str | None, terms: Terms, work: Iterable[list[Entry]]
+) -> Iterator[Outcomes]:
+    """boto3 is bound by the processor, so threads alone stop at about 400 saves a second."""
+    with ProcessPoolExecutor(count, get_context("spawn")) as pool:
+        running = deque[Future[Outcomes]]()
+        for batch in work:
+            running.append(pool.submit(_save, stack, endpoint, terms, batch))
+            if len(running) > 2 * count:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+@cache
+def _saver(stack: str | None, endpoint: str | None, terms: Terms) -> Saver:
+    return Saver(wiring.connect(stack, endpoint), terms)
+
+
+def _save(stack: str | None, endpoint: str | None, terms: Terms, batch: list[Entry]) -> Outcomes:
+    return _saver(stack, endpoint, terms)(batch)

@@ -1,0 +1,122 @@
+"""A checked file, held on disk: memory stays flat, and nothing is saved until all of it has been read."""
+
+import csv
+import json
+import pickle
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from daybreak.core.errors import DaybreakError, InputError
+from daybreak.core.zones import ZoneData
+from daybreak.files import cells, columns
+from daybreak.files.entries import Entry, entry_of
+from daybreak.files.reading import UsersFile
+
+_ADDED = ("refused_line", "refused_because", columns.MARKER)
+
+
+class Refusal(NamedTuple):
+    line: int
+    field: str
+    message: str
+
+
+class Staged(AbstractContextManager["Staged"]):
+    def __init__(self, file: UsersFile) -> None:
+        self.file = file
+        self.rows = 0
+        self.ignored: dict[str, None] = {}
+        self._db = sqlite3.connect("")  # A private file that SQLite deletes, even after a kill.
+        self._db.executescript(
+            "CREATE TABLE row (line INTEGER PRIMARY KEY, key TEXT, at INTEGER, entry BLOB, record BLOB);"
+            "CREATE TABLE refusal (line INTEGER PRIMARY KEY, field TEXT, message TEXT);"
+        )
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def read(
+        self, zones: ZoneData, default_channel: str, progress: Callable[[int], None] | None = None
+    ) -> None:
+        names: tuple[str, ...] = ()
+        for record in self.file:
+            key, at, packed = None, None, None
+            try:
+                entry = entry_of(record, self.file.is_json, zones, default_channel)
+                key, at, packed = "".join(entry.request.key), entry.at, pickle.dumps(entry)
+                if record.names != names and len(self.ignored) < 50:
+                    names, used = record.names, columns.positions(record.names).values()
+                    self.ignored |= {name: None for n, name in enumerate(names) if name and n not in used}
+            except InputError as error:
+                self.refuse(record.line, error)
+            try:
+                original = pickle.dumps((record.names, record.values))
+            except RecursionError:
+                original = pickle.dumps(((), []))
+            self._db.execute(
+                "INSERT INTO row VALUES (?, ?, ?, ?, ?)", (record.line, key, at, packed, original)
+            )
+            self.rows += 1
+            if progress and self.rows % 1000 == 0:
+                progress(self.rows)
+        self._settle_repeats()
+
+    def _settle_repeats(self) -> None:
+        """Rows that repeat each other count once. Rows that disagree are all refused: neither is a guess."""
+        self._db.execute("CREATE INDEX by_key ON row (key, at)")
+        repeated = "SELECT key, at FROM row WHERE key IS NOT NULL GROUP BY key, at HAVING count(*) > 1"
+        for key in self._db.execute(repeated):
+            found = self._db.execute("SELECT entry FROM row WHERE key = ? AND at IS ? ORDER BY line", key)
+            entries = (pickle.loads(packed) for (packed,) in found)
+            first = next(entries)
+            other = next((entry for entry in entries if entry.request.patch != first.request.patch), None)
+            if other is None:
+                self._db.execute(
+                    "UPDATE row SET entry = NULL WHERE key = ? AND at IS ? AND line > ?", (*key, first.line)
+                )
+                continue
+            one, two = first.request.patch, other.request.patch
+            about = ", ".join(sorted(name for name in one | two if one.get(name, ...) != two.get(name, ...)))
+            problem = f"lines {first.line} and {other.line} are the same schedule but disagree about {about}"
+            for (line,) in self._db.execute("SELECT line FROM row WHERE key = ? AND at IS ?", key):
+                self.refuse(line, InputError("user_id", first.request.user_id, problem))
+
+    def entries(self) -> Iterator[Entry]:
+        query = "SELECT entry FROM row WHERE entry IS NOT NULL AND line NOT IN (SELECT line FROM refusal)"
+        return (pickle.loads(packed) for (packed,) in self._db.execute(query + " ORDER BY line"))
+
+    def refuse(self, line: int, error: DaybreakError) -> None:
+        field, message = (
+            text.encode(errors="replace").decode() for text in (getattr(error, "field", "row"), str(error))
+        )
+        self._db.execute("INSERT OR REPLACE INTO refusal VALUES (?, ?, ?)", (line, field, message))
+
+    def refused(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM refusal").fetchone()[0])
+
+    def refusals(self) -> Iterator[Refusal]:
+        return map(Refusal._make, self._db.execute("SELECT * FROM refusal ORDER BY line"))
+
+    def write_refused(self, path: Path) -> None:
+        """The refused rows with their reasons, as a file that can be mended and imported."""
+        found = self._db.execute(
+            "SELECT line, message, record FROM refusal JOIN row USING (line) ORDER BY line"
+        )
+        rows: Iterator[tuple[Any, ...]] = ((line, why, *pickle.loads(record)) for line, why, record in found)
+        with path.open("w", encoding="utf-8" if self.file.is_json else "utf-8-sig", newline="") as out:
+            if self.file.is_json:
+                for line, why, names, values in rows:
+                    row = dict(zip(names, values, strict=True)) | {_ADDED[0]: line, _ADDED[1]: why}
+                    out.write(json.dumps(row) + "\n")
+                return
+            writer, header = csv.writer(out, quoting=csv.QUOTE_ALL), self.file.header
+            writer.writerow([*_ADDED, *(cells.guarded(name) for name in header if name not in _ADDED)])
+            for line, why, _, values in rows:
+                kept = (value for name, value in zip_longest(header, values) if name not in _ADDED)
+                writer.writerow(
+                    [line, cells.guarded(why), 1, *(cells.guarded(value or "") for value in kept)]
+                )
