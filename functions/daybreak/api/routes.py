@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.event_handler.exceptions import NotFoundError
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
-from aws_lambda_powertools.event_handler.openapi.models import APIKey, APIKeyIn
+from aws_lambda_powertools.event_handler.openapi.models import APIKey
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from daybreak.api.bodies import Error, Options, Pause, Problem, Save
@@ -31,7 +31,7 @@ def respond(engine: Engine, event: dict[str, Any]) -> dict[str, Any]:
         return {"statusCode": 413, "headers": {"Content-Type": "application/json"}, "body": body}
     # The API speaks only JSON, whatever `curl -d` calls it.
     headers = (event.get("headers") or {}) | {"content-type": "application/json"}
-    app.append_context(client=Client._on(engine))
+    app.context["client"] = Client._on(engine)
     context: Any = None
     return app.resolve(event | {"headers": headers, "body": event.get("body") or "{}"}, context)
 
@@ -72,7 +72,8 @@ def save(user_id: UserId, body: Save, schedule: Name = DEFAULT_NAME) -> Change:
 
 @app.post("/v1/schedule/preview", summary="What a save would do", operation_id="previewChange")
 def preview(user_id: UserId, body: Save, schedule: Name = DEFAULT_NAME) -> Change:
-    return _client().save(*_ids(), **_values(body) | {"dry_run": True})
+    body.dry_run = True
+    return _client().save(*_ids(), **_values(body))
 
 
 @app.post("/v1/schedule/pause", summary="Pause, and cancel what is queued", operation_id="pauseSchedule")
@@ -129,7 +130,7 @@ def explain(user_id: UserId, date: Annotated[str, Query()], schedule: AnyName = 
 
 @app.get("/v1/openapi.json", include_in_schema=False)
 def openapi() -> dict[str, Any]:
-    signed = APIKey(name="Authorization", in_=APIKeyIn.header, description="AWS Signature Version 4")
+    signed = APIKey.model_validate({"name": "Authorization", "in": "header", "description": "AWS SigV4"})
     text = app.get_openapi_json_schema(
         title="Daybreak", version="1", security_schemes={"sigv4": signed}, security=[{"sigv4": []}]
     )

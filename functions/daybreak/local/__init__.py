@@ -1,0 +1,1 @@
+"""Daybreak without AWS: simulated time, in-memory and moto backends, faults and the checker."""

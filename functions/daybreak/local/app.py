@@ -1,0 +1,82 @@
+"""The application's side of a simulation."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from daybreak.core.errors import Conflict, DaybreakError, InputError, NotFound
+from daybreak.core.instants import Instant
+from daybreak.engine.changes import Editor, Request
+from daybreak.files.entries import Entry
+from daybreak.local import checker
+from daybreak.local.cloud import Cloud
+from daybreak.local.expected import Save
+from daybreak.local.faults import Injected
+from daybreak.local.world import Process
+
+_SAVE_TIMEOUT = 29
+
+
+class App:
+    """Saves each row, and tries again until it hears that it worked."""
+
+    def __init__(self, cloud: Cloud, refuse: Callable[[int, DaybreakError], None]) -> None:
+        self.saves: dict[checker.Who, list[Save]] = defaultdict(list)
+        self._cloud, self._refuse, self._editor = cloud, refuse, Editor(cloud.engine)
+        self._busy: dict[checker.Who, list[Entry]] = {}
+
+    def save(self, entry: Entry) -> None:
+        try:
+            self._try(entry.request, [])
+        except (InputError, NotFound) as error:
+            self._refuse(entry.line, error)
+
+    def save_among_faults(self, entry: Entry) -> None:
+        who = entry.request.user_id, entry.request.name
+        if who in self._busy:
+            self._busy[who].append(entry)
+        else:
+            self._busy[who] = [entry]
+            self._attempt(who, [])
+
+    def _attempt(self, who: checker.Who, stamps: list[Instant]) -> None:
+        world, faults, waiting = self._cloud.world, self._cloud.faults, self._busy[who]
+
+        def run() -> None:
+            done = False
+            try:
+                self._try(waiting[0].request, stamps)
+                done = True
+            except (InputError, NotFound) as error:
+                done = True
+                if stamps:  # A deletion whose answer was lost.
+                    self._note(waiting[0].request, stamps[-1])
+                else:
+                    self._refuse(waiting[0].line, error)
+            except (Injected, Conflict):
+                pass
+            finally:
+                if done:
+                    waiting.pop(0)
+                if waiting:
+                    world.at(world.time + 1, partial(self._attempt, who, [] if done else stamps))
+                else:
+                    del self._busy[who]
+
+        world.spawn(
+            world.time, run, Process(world.time + _SAVE_TIMEOUT, faults.skew() if faults else 0, chain=1)
+        )
+
+    def _try(self, request: Request, stamps: list[Instant]) -> None:
+        """`stamps` holds when earlier tries were dated. If this one changes nothing, the last of them worked."""
+        plan = self._editor.plan(request, self._cloud.engine.schedules.item(request.key))
+        if plan.new:
+            stamps.append(plan.new.head.saved_at)
+            self._editor.apply(plan)
+            if plan.new.head.fallback_zone:
+                request = request._replace(patch={"zone": plan.new.head.rule.zone} | (request.patch or {}))
+        if stamps:
+            self._note(request, stamps[-1])
+
+    def _note(self, request: Request, at: Instant) -> None:
+        self.saves[request.user_id, request.name].append(Save(at, request.patch, request.queued == "cancel"))

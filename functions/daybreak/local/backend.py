@@ -1,0 +1,72 @@
+"""What a simulation runs on, and the in-memory kind."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from daybreak.core.zones import packaged
+from daybreak.engine import audit, delivery, runner, tick
+from daybreak.engine.context import Budget, Engine
+from daybreak.engine.ports import Incoming
+from daybreak.engine.settings import Settings
+from daybreak.local.memory_database import MemoryDatabase
+from daybreak.local.memory_queues import MemoryQueues
+from daybreak.local.world import World
+
+Role = Literal["tick", "work", "deliver", "audit"]
+TIMEOUTS: dict[Role, int] = {"tick": 120, "work": 120, "deliver": 60, "audit": 120}
+
+
+class Backend(NamedTuple):
+    engine: Engine
+    invoke: Callable[[Role, Sequence[Incoming]], list[str]]
+    """Run one function. Returns the ids of the messages that it keeps."""
+
+
+def rewire(engine: Engine, **parts: object) -> None:
+    vars(engine).update(parts)
+    engine.__post_init__()
+
+
+class Notebook:
+    """The Observer and Events ports, kept for reading afterwards."""
+
+    def __init__(self) -> None:
+        self.counts = Counter[str]()
+        self.highest: dict[str, float] = defaultdict(float)
+        self.problems = Counter[tuple[str, str]]()
+        self.events: list[dict[str, Any]] = []
+
+    def count(self, metric: str, amount: int = 1) -> None:
+        self.counts[metric] += amount
+
+    def measure(self, metric: str, seconds: float) -> None:
+        self.highest[metric] = max(self.highest[metric], seconds)
+
+    def note(self, event: str, **facts: object) -> None:
+        self.counts[event] += 1
+
+    def problem(self, event: str, error: BaseException, **facts: object) -> None:
+        self.problems[event, type(error).__name__] += 1
+
+    def flush(self) -> None: ...
+
+    def publish(self, kind: str, detail: dict[str, Any]) -> None:
+        self.events.append(detail)
+
+
+def in_memory(world: World, settings: Settings) -> Backend:
+    notebook, database, queues = Notebook(), MemoryDatabase(world.monotonic), MemoryQueues(world.monotonic)
+    engine = Engine(settings, packaged(), world, database, queues, notebook, notebook, {})
+
+    def invoke(role: Role, batch: Sequence[Incoming]) -> list[str]:
+        budget = Budget(world, TIMEOUTS[role])
+        if role == "tick":
+            tick.tick(engine, budget)
+        elif role == "audit":
+            audit.start(engine)
+        else:
+            return (runner.work if role == "work" else delivery.deliver)(engine, batch, budget)
+        return []
+
+    return Backend(engine, invoke)

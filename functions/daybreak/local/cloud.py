@@ -1,0 +1,141 @@
+"""What AWS does around the functions: it fires the rules, polls the queues and enforces the timeouts."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from random import Random
+
+from daybreak.core.instants import DAY, HOUR, MINUTE, QUARTER, Instant
+from daybreak.core.schedule import CHANNELS
+from daybreak.engine import outbox, runner
+from daybreak.engine.ports import WORK, Depth, Incoming, Outgoing
+from daybreak.local.backend import TIMEOUTS, Backend, Role, rewire
+from daybreak.local.faults import Faults
+from daybreak.local.memory_queues import visibility
+from daybreak.local.receiver import Receiver
+from daybreak.local.world import Process, World
+
+AUDIT_EVERY, AUDIT_AT = 4 * HOUR, 7 * MINUTE
+_LONGEST_DRAIN = 8 * DAY
+
+
+class Cloud:
+    """Also the engine's Queues port, which is how it learns when there will be something to receive."""
+
+    def __init__(
+        self, world: World, backend: Backend, receiver: Receiver, faults: Faults | None = None
+    ) -> None:
+        self.world, self.engine, self.receiver, self.faults = world, backend.engine, receiver, faults
+        self.outages: list[tuple[Instant, Instant]] = []
+        self.repeated_ticks: set[Instant] = set()
+        self.audits = True
+        self.concurrency = dict.fromkeys(CHANNELS, 500) | {WORK: 200}
+        self.last_tick: Instant | None = None
+        self.longest_chain = 0
+        self.invocations = Counter[Role]()
+        self._invoke, self._queues = backend.invoke, backend.engine.queues
+        self._running = Counter[str]()
+        self._wakes: set[tuple[str, float]] = set()
+        self._chains: dict[str, int] = {}
+        parts = {"clock": world, "each_call": world.each, "each_job": world.each, "random": Random(0)}
+        rewire(self.engine, queues=self, channels=receiver.channels, **parts)
+        if faults:
+            faults.infect(self.engine)
+
+    def run_until(self, end: float) -> None:
+        """Let time pass, with a tick on each quarter-hour in (now, end]."""
+        for minute in range(int(self.world.time // MINUTE + 1) * MINUTE, int(end) + 1, MINUTE):
+            if minute % QUARTER == 0 and not self._outage_until(minute):
+                self.last_tick = minute
+                offsets = self.faults.tick_offsets(minute) if self.faults else [0.0]
+                for offset in offsets * (1 + (minute in self.repeated_ticks)):
+                    self.world.at(minute + offset, partial(self.start, "tick"))
+                self.world.run_until(minute)
+            elif minute % AUDIT_EVERY == AUDIT_AT and self.audits and not self._outage_until(minute):
+                self.world.at(minute, partial(self.start, "audit"))
+        self.world.run_until(end)
+
+    def drain(self) -> None:
+        """Finish what has been started, with no more ticks. Retries and paced sends take their time."""
+        world, engine, give_up = self.world, self.engine, self.world.time + _LONGEST_DRAIN
+        self.outages = []
+        self.poll_all()
+        while world.time < give_up:
+            world.run_until(world.time + QUARTER)
+            kinds = ("sweep", "audit") if engine.control.switches().halted else ("sweep", "audit", "parked")
+            jobs = [job for job in runner.readable(engine, engine.jobs.open()) if job.kind in kinds]
+            if not jobs and world.next_event is None:
+                return
+            outbox.dispatch(engine, [job for job in jobs if runner.available(job, engine.now())], hop=0)
+
+    def poll_all(self) -> None:
+        for queue in self.concurrency:
+            self._wake(queue, self.world.time)
+
+    def start(
+        self, role: Role, batch: Sequence[Incoming] = (), done: Callable[[list[str]], None] | None = None
+    ) -> None:
+        """Invoke a function now. If it fails or times out, it keeps its whole batch."""
+        chain = 1 + max((self._chains.get(message.body, 0) for message in batch), default=0)
+        self.longest_chain = max(self.longest_chain, chain)
+        self.invocations[role] += 1
+
+        def run() -> None:
+            kept = [message.id for message in batch]
+            try:
+                kept = self._invoke(role, batch)
+            except Exception as error:
+                self.engine.observer.problem("invocation failed", error)
+            finally:
+                if done:
+                    self.world.at(self.world.time, partial(done, kept))
+
+        skew = self.faults.skew() if self.faults else 0
+        self.world.spawn(self.world.time, run, Process(self.world.time + TIMEOUTS[role], skew, chain))
+
+    def send(self, queue: str, batch: Sequence[Outgoing]) -> list[int]:
+        for message in batch:
+            self._chains[message.body] = self.world.process.chain
+            self._wake(queue, self.world.time + message.delay)
+        return self._queues.send(queue, batch)
+
+    def receive(self, queue: str) -> list[Incoming]:
+        return self._queues.receive(queue)
+
+    def delete(self, queue: str, batch: Sequence[Incoming]) -> None:
+        self._queues.delete(queue, batch)
+
+    def depth(self, queue: str) -> Depth:
+        return self._queues.depth(queue)
+
+    def _outage_until(self, time: float) -> float:
+        return max((end for start, end in self.outages if start <= time < end), default=0)
+
+    def _wake(self, queue: str, time: float) -> None:
+        # moto shows a message only once its time is past.
+        time += 0.002 if time > self.world.time else 0
+        if queue in self.concurrency and (queue, time) not in self._wakes:
+            self._wakes.add((queue, time))
+            self.world.at(time, partial(self._poll, queue, time))
+
+    def _poll(self, queue: str, woken: float) -> None:
+        self._wakes.discard((queue, woken))
+        if until := self._outage_until(self.world.time):
+            self._wake(queue, min(until, self.world.time + QUARTER))
+            return
+        while self._running[queue] < self.concurrency[queue] and (batch := self._queues.receive(queue)):
+            for some in [[message] for message in batch] if queue == WORK else [batch]:
+                self._running[queue] += 1
+                done = partial(self._finish, queue, some, self.world.time + visibility(queue))
+                self.start("work" if queue == WORK else "deliver", some, done)
+
+    def _finish(self, queue: str, batch: list[Incoming], visible_at: float, kept: list[str]) -> None:
+        handled = [message for message in batch if message.id not in kept]
+        self._queues.delete(queue, handled)
+        for message in handled:
+            self._chains.pop(message.body, None)
+        if kept:
+            self._wake(queue, visible_at)
+        if self._running[queue] >= self.concurrency[queue]:
+            self._wake(queue, self.world.time)
+        self._running[queue] -= 1

@@ -1,0 +1,136 @@
+"""What a schedule should owe, worked out a second way for the checker. It imports nothing of Daybreak's."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from dateutil.rrule import rrulestr
+
+_DEFAULTS: dict[str, Any] = {
+    "time": 540,
+    "rrule": "FREQ=DAILY",
+    "exclude": (),
+    "gap": "later",
+    "fold": "earlier",
+    "missed": "window",
+    "window": 21600,
+    "paused": False,
+    "paused_until": None,
+}
+
+
+class Save(NamedTuple):
+    at: int
+    patch: Mapping[str, Any] | None
+    """None is a deletion."""
+    cancels: bool = False
+
+
+class Debt(NamedTuple):
+    instant: int
+    since: float
+    sendable: bool
+    rule: Mapping[str, Any]
+    save: int
+    """Which save owes it."""
+
+    @property
+    def grace(self) -> float:
+        return {"window": self.rule["window"], "skip": 1800}.get(self.rule["missed"], float("inf"))  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=65536)
+def _instant(zone: ZoneInfo, day: date, minute: int, gap: str, fold: str) -> tuple[int, bool]:
+    """By trying the offsets on either side and seeing which read back as the label."""
+
+    def reading(at: int) -> int:
+        return int(datetime.fromtimestamp(at, zone).replace(tzinfo=UTC).timestamp())
+
+    wall = int(datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()) + minute * 60
+    by_before, by_after = (wall - (reading(at) - at) for at in (wall - 100_000, wall + 100_000))
+    fits = sorted({at for at in (by_before, by_after) if reading(at) == wall})
+    if fits:
+        return fits[-1 if fold == "later" else 0], len(fits) == 1 or fold != "reject"
+    if gap == "reject" or by_before - by_after >= 86400:
+        return by_before, False
+    first_valid = next(at for at in range(by_after, by_before + 1, 60) if reading(at) > wall)
+    return {"later": by_before, "earlier": by_after, "next-valid": first_valid}[gap], True
+
+
+@lru_cache(maxsize=4096)
+def _dates(rrule: str, start: date, first: date, last: date) -> frozenset[date]:
+    anchor, low, high = (datetime(day.year, day.month, day.day) for day in (start, first, last))
+    rule = rrulestr(re.sub(r";?UNTIL=[0-9TZ]+", "", rrule).lstrip(";"), dtstart=anchor)
+    return frozenset(found.date() for found in rule.between(low, high, inc=True))
+
+
+def _ended(rrule: str, day: date, minute: int, instant: int) -> bool:
+    if not (until := rrule.partition("UNTIL=")[2].partition(";")[0]):
+        return False
+    if until.endswith("Z"):
+        return f"{datetime.fromtimestamp(instant, UTC):%Y%m%dT%H%M%SZ}" > until
+    return f"{day:%Y%m%d}T{minute // 60:02}{minute % 60:02}00"[: len(until)] > until
+
+
+class Expected:
+    def __init__(
+        self, saves: Sequence[Save], zone: Callable[[str], ZoneInfo], first: date, last: date
+    ) -> None:
+        self.saves, self._zone, self._first, self._last = saves, zone, first, last
+        self.rules: list[dict[str, Any] | None] = []
+        for save in saves:
+            self.rules.append(self._after(self.rules[-1] if self.rules else None, save))
+
+    def _after(self, old: dict[str, Any] | None, save: Save) -> dict[str, Any] | None:
+        if save.patch is None:
+            return None
+        rule = {**(old or {}), **save.patch}
+        if save.patch.get("paused_until"):
+            rule["paused"] = True
+        elif "paused" in save.patch:
+            rule["paused_until"] = None
+        today = datetime.fromtimestamp(save.at, self._zone(rule["zone"])).date()
+        return (
+            _DEFAULTS | {"start": today} | {name: value for name, value in rule.items() if value is not None}
+        )
+
+    def days(self) -> Iterator[date]:
+        return (self._first + timedelta(n) for n in range((self._last - self._first).days + 1))
+
+    def named(self, number: int, day: date) -> tuple[int, bool] | None:
+        """The instant that one save's rule gives a date, and whether it may be sent."""
+        rule = self.rules[number]
+        if (
+            not rule
+            or day in rule["exclude"]
+            or (rule["paused"] and day < (rule["paused_until"] or date.max))
+        ):
+            return None
+        if day not in _dates(rule["rrule"], rule["start"], self._first, self._last):
+            return None
+        found = _instant(self._zone(rule["zone"]), day, rule["time"], rule["gap"], rule["fold"])
+        return None if _ended(rule["rrule"], day, rule["time"], found[0]) else found
+
+    def debt(self, day: date) -> Debt | None:
+        """Live through the saves with an alarm clock set for this date, and see whether it rings."""
+        alarm: Debt | None = None
+        for number, save in enumerate(self.saves):
+            if alarm and alarm.since <= save.at:
+                break
+            named = self.named(number, day)
+            if named and (alarm or named[0] > save.at):
+                alarm = Debt(named[0], max(named[0], save.at), named[1], self.rules[number] or {}, number)
+            else:
+                alarm = None
+        return alarm
+
+    def raced(self, day: date, margin: float) -> list[Debt]:
+        """What a rule named just after the save that ended it, which a worker may not yet have seen."""
+        return [
+            Debt(named[0], named[0], named[1], self.rules[number] or {}, number)
+            for number, following in enumerate(self.saves[1:])
+            if (named := self.named(number, day)) and following.at < named[0] <= following.at + margin
+        ]

@@ -1,0 +1,147 @@
+"""Seeded trouble, put between the production engine and its ports."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from random import Random
+from typing import Any
+
+from daybreak.core.instants import MINUTE, Instant
+from daybreak.core.send import Result, Send
+from daybreak.engine.attempt import SEND_TIMEOUT
+from daybreak.engine.context import Engine
+from daybreak.engine.ports import MAX_DELAY, Channel, Outgoing, Queues
+from daybreak.local.backend import rewire
+from daybreak.local.memory_database import MemoryDatabase
+from daybreak.local.world import World
+
+MAX_SKEW = 5
+MAX_INDEX_LAG = 10 * MINUTE
+_WRITES = ("put", "put_all", "delete", "advance", "send", "publish")
+
+
+class Injected(Exception):
+    """An error from a service."""
+
+
+class Faults:
+    def __init__(self, world: World, seed: int, until: float, on_recorder: bool = True) -> None:
+        """Nothing goes wrong after `until`. A real webhook's answers are left as they are."""
+        self.injected = Counter[str]()
+        self.random = Random(seed)
+        self._world, self._until, self._on_recorder = world, until, on_recorder
+        # Seeds differ in severity, so some runs pile faults up and others reach rare states.
+        self._severity = self.random.choice((0.5, 1, 2))
+
+    @property
+    def active(self) -> bool:
+        return self._world.time < self._until
+
+    def strikes(self, fault: str, chance: float) -> bool:
+        if self.active and self.random.random() < chance * self._severity:
+            self.injected[fault] += 1
+            return True
+        return False
+
+    def infect(self, engine: Engine) -> None:
+        if isinstance(engine.database, MemoryDatabase):
+            engine.database.index_lag = self._index_lag
+        rewire(
+            engine,
+            random=self.random,
+            database=_Unreliable(self, engine.database),
+            queues=_Unreliable(self, _Shuffling(self, engine.queues)),
+            events=_Unreliable(self, engine.events),
+            channels={name: _Provider(self, channel) for name, channel in engine.channels.items()},
+        )
+
+    def skew(self) -> float:
+        return self.random.uniform(-MAX_SKEW, MAX_SKEW) if self.strikes("clock skew", 0.2) else 0
+
+    def tick_offsets(self, minute: Instant) -> list[float]:
+        """When a quarter-hour's ticks arrive, in seconds from it."""
+        if minute >= self._until:
+            return [0]
+        if self.strikes("dropped tick", 0.08):
+            return []
+        offsets = [0.0]
+        if self.strikes("early tick", 0.08):
+            offsets = [-self.random.uniform(0, MINUTE)]
+        elif self.strikes("late tick", 0.1):
+            offsets = [min(self.random.uniform(0, 20 * MINUTE), self._until - minute)]
+        if self.strikes("overlapping tick", 0.15):
+            offsets.append(offsets[0] + self.random.uniform(0, 0.1))
+        if self.strikes("repeated tick", 0.1):
+            offsets.append(self.random.uniform(1, 2 * MINUTE))
+        return offsets
+
+    def boundary(self, when: str) -> None:
+        """Either side of a call: others get a turn, and the process may die."""
+        if self.active and self._world.process.chain:
+            slow = self.strikes("slow call", 0.002)
+            self._world.sleep(self.random.uniform(0, 20 if slow else 0.02))
+            if self.strikes(f"crash {when} a call", 0.0015):
+                self._world.crash()
+
+    def call(self, name: str, function: Callable[..., Any], *args: Any, **named: Any) -> Any:
+        if not self._world.process.chain:
+            return function(*args, **named)
+        self.boundary("before")
+        if self.strikes("throttled call", 0.005):
+            raise Injected("throttled")
+        result = function(*args, **named)
+        if name in ("put", "delete", "advance") and self.strikes("write repeated by the SDK", 0.005):
+            self.boundary("after")
+            result = function(*args, **named)
+        self.boundary("after")
+        if name in _WRITES and self.strikes("error after a commit", 0.005):
+            raise Injected("the reply was lost")
+        return result
+
+    def provide(self, channel: Channel, send: Send) -> Result:
+        self.boundary("before")
+        if self._on_recorder and self.strikes("provider throttle", 0.01):
+            return Result.throttled("injected")
+        if self._on_recorder and self.strikes("provider error", 0.01):
+            return Result.retry("injected")
+        result = channel.send(send)
+        self.boundary("after")
+        if self._on_recorder and self.strikes("provider timeout after acceptance", 0.005):
+            self._world.sleep(SEND_TIMEOUT)
+            return Result.unknown("injected")
+        return result
+
+    def _index_lag(self) -> float:
+        return self.random.uniform(0, MAX_INDEX_LAG) if self.strikes("index lag", 0.3) else 0
+
+
+class _Unreliable:
+    def __init__(self, faults: Faults, port: object) -> None:
+        self._faults, self._port = faults, port
+
+    def __getattr__(self, name: str) -> Any:
+        return partial(self._faults.call, name, getattr(self._port, name))
+
+
+class _Shuffling:
+    def __init__(self, faults: Faults, queues: Queues) -> None:
+        self._faults, self._queues = faults, queues
+        self.receive, self.delete, self.depth = queues.receive, queues.delete, queues.depth
+
+    def send(self, queue: str, batch: Sequence[Outgoing]) -> list[int]:
+        faults = self._faults
+        failed = [n for n in range(len(batch)) if faults.strikes("entry refused in a batch", 0.01)]
+        going = [message for n, message in enumerate(batch) if n not in failed]
+        going += [message for message in going if faults.strikes("duplicated message", 0.03)]
+        if len(going) > 1 and faults.strikes("reordered messages", 0.3):
+            faults.random.shuffle(going)
+        for message in going:
+            delay = faults.random.randrange(5 * MINUTE) if faults.strikes("delayed message", 0.03) else 0
+            self._queues.send(queue, [message._replace(delay=min(MAX_DELAY, message.delay + delay))])
+        return failed
+
+
+class _Provider:
+    def __init__(self, faults: Faults, channel: Channel) -> None:
+        self.deduplicates = channel.deduplicates
+        self.send = partial(faults.provide, channel)

@@ -1,0 +1,70 @@
+"""Made-up users and edits for fault runs, weighted towards the awkward cases."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from random import Random
+from typing import Any
+
+from daybreak.core import fields
+from daybreak.core.instants import DAY, HOUR, MINUTE, QUARTER, Instant, utc_date
+from daybreak.core.wallclock import label, offset_at
+from daybreak.core.zones import packaged
+from daybreak.engine.changes import Request
+from daybreak.files.entries import Entry
+
+ZONES = ["America/New_York", "America/Los_Angeles", "Europe/Berlin", "America/Bogota", "Asia/Tokyo", "Asia/Kathmandu", "America/Nuuk", "Australia/Lord_Howe", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Pacific/Chatham", "America/Havana", "America/Santiago"]
+_RULES = ("FREQ=WEEKLY;BYDAY=MO,WE,SA,SU", "FREQ=DAILY;INTERVAL=2", "FREQ=DAILY;COUNT=3", *["FREQ=DAILY"] * 9)
+_TIMES = ("00:00", "01:30", "02:30", "23:50", "07:50")
+
+
+def _first_save(random: Random) -> dict[str, Any]:
+    crowd = random.random() < 0.4
+    return {
+        "zone": ZONES[0] if crowd else random.choice(ZONES),
+        "time": "09:00" if crowd else random.choice((*_TIMES, label(random.randrange(1440)))),
+        "rrule": random.choice(_RULES),
+        "gap": random.choice(("later", "earlier", "next-valid", "reject")),
+        "fold": random.choice(("earlier", "later", "reject")),
+        "missed": random.choice(("window", "window", "latest", "all", "skip")),
+        "channel": random.choice(("webhook", "email")),
+        "address": "user@example.com",
+    }
+
+
+def _edit(random: Random, values: dict[str, Any], at: Instant) -> dict[str, Any] | None:
+    soon = at + offset_at(packaged()[values["zone"]], at) + random.randint(-20, 40) * MINUTE
+    choices: list[dict[str, Any] | None] = [
+        {"time": label(soon % DAY // MINUTE)},
+        {"time": label(soon % DAY // MINUTE), "paused": False},
+        {"time": random.choice(_TIMES), "rrule": random.choice(_RULES)},
+        {"zone": random.choice(ZONES)},
+        {"zone": random.choice(ZONES), "paused": False},
+        {"channel": random.choice(("webhook", "email"))},
+        random.choice(({"paused": True}, {"paused_until": utc_date(at) + timedelta(1)}, None)),
+    ]
+    return random.choice(choices)
+
+
+def population(
+    seed: int, users: int, start: Instant, end: Instant, edits_a_day: float = 0.4
+) -> Iterator[Entry]:
+    random, zones = Random(seed), packaged()
+    for number in range(users):
+        values, at, deleted = _first_save(random), start, False
+        yield Entry(number, Request(f"user-{number}", "daily", fields.check(values, zones)))
+        while True:
+            quick = at > start and random.random() < 0.3
+            at += 1 + int(random.uniform(0, QUARTER) if quick else random.expovariate(edits_a_day / DAY))
+            if not quick and random.random() < 0.5:
+                # Land within moments of the user's own time, where an edit races the sweep.
+                local = at + offset_at(zones[values["zone"]], at)
+                at += (fields.check(values, zones)["time"] * MINUTE - local) % DAY
+                at += random.choice((0, random.randint(-5, 5), random.randint(-QUARTER, QUARTER)))
+            if at > end - 2 * HOUR:
+                break
+            at = max(at, start + 1)
+            change = _first_save(random) if deleted else _edit(random, values, at)
+            values, deleted = values | {"paused_until": None} | (change or {}), change is None
+            patch = None if change is None else fields.check(change, zones)
+            request = Request(f"user-{number}", "daily", patch, "cancel" if random.random() < 0.1 else "keep")
+            yield Entry(number, request, at)

@@ -1,0 +1,113 @@
+"""A whole run: save the rows, tick through the time, drain the queues, check the result."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
+
+from daybreak.core.errors import DaybreakError, InputError
+from daybreak.core.instants import DAY, HOUR, QUARTER, Instant, format_instant
+from daybreak.core.row import Row
+from daybreak.engine.ports import Channel
+from daybreak.engine.settings import Settings
+from daybreak.files.entries import Entry
+from daybreak.local import checker
+from daybreak.local.app import App
+from daybreak.local.backend import TIMEOUTS, in_memory
+from daybreak.local.cloud import Cloud
+from daybreak.local.faults import MAX_SKEW, Faults
+from daybreak.local.receiver import Receiver
+from daybreak.local.world import World
+
+MAX_SPAN = 3660 * DAY
+
+
+@dataclass(frozen=True)
+class Scenario:
+    start: Instant
+    end: Instant
+    settings: Settings = field(default_factory=Settings)
+    backend: Literal["memory", "moto"] = "memory"
+    outages: tuple[tuple[Instant, Instant], ...] = ()
+    repeated_ticks: frozenset[Instant] = frozenset()
+    webhook: Channel | None = None
+    seed: int | None = None
+    """Turns faults on."""
+    audits: bool = True
+
+    def __post_init__(self) -> None:
+        if not 0 < self.end - self.start <= MAX_SPAN:
+            problem = f"must be after from, {format_instant(self.start)}, and within ten years of it"
+            raise InputError("to", format_instant(self.end), problem)
+
+
+@dataclass
+class Outcome:
+    rows: list[Row]
+    verdict: checker.Verdict
+    cloud: Cloud
+
+    @property
+    def injected(self) -> Counter[str]:
+        return self.cloud.faults.injected if self.cloud.faults else Counter()
+
+
+@contextmanager
+def staged_cloud(scenario: Scenario, begin: float | None = None) -> Iterator[Cloud]:
+    world = World(scenario.start if begin is None else begin)
+    with ExitStack() as cleanup:
+        if scenario.backend == "moto":
+            from daybreak.local.moto_stack import on_moto
+
+            backend = cleanup.enter_context(on_moto(world, scenario.settings))
+        else:
+            backend = in_memory(world, scenario.settings)
+        faults = None
+        if scenario.seed is not None:
+            calm = scenario.end // QUARTER * QUARTER - max(
+                QUARTER, min(HOUR, (scenario.end - scenario.start) // 4)
+            )
+            faults = Faults(world, scenario.seed, calm, on_recorder=scenario.webhook is None)
+        cloud = Cloud(world, backend, Receiver(world, scenario.webhook), faults)
+        cloud.outages, cloud.audits = list(scenario.outages), scenario.audits
+        cloud.repeated_ticks = set(scenario.repeated_ticks)
+        yield cloud
+
+
+def simulate(
+    entries: Iterable[Entry],
+    scenario: Scenario,
+    refuse: Callable[[int, DaybreakError], None],
+    prepare: Callable[[Cloud], None] | None = None,
+) -> Outcome:
+    """`refuse` is told the line of each row that cannot be saved. `prepare` sees the cloud before it runs."""
+    start, end, entries = scenario.start, scenario.end, list(entries)
+    edits = sorted((entry for entry in entries if entry.at is not None), key=lambda entry: entry.at or 0)
+    begin = min(start, edits[0].at or start) if edits else start
+    with staged_cloud(scenario, begin) as cloud:
+        world, app = cloud.world, App(cloud, refuse)
+        if prepare:
+            prepare(cloud)
+        for edit in edits:
+            at = edit.at or start
+            if at > end:
+                refuse(edit.line, InputError("at", format_instant(at), "is after the end of the simulation"))
+            elif at != start:
+                world.at(
+                    at, partial(app.save_among_faults if cloud.faults and at > start else app.save, edit)
+                )
+        world.run_until(start)
+        for entry in [
+            *(entry for entry in entries if entry.at is None),
+            *(e for e in edits if e.at == start),
+        ]:
+            app.save(entry)
+        cloud.run_until(end)
+        cloud.drain()
+        rows = sorted(cloud.engine.ledger.everything(), key=lambda row: (row.due, row.user_id, row.schedule))
+        slack = (MAX_SKEW, TIMEOUTS["deliver"]) if cloud.faults else (0, 0)
+        bounds = checker.Bounds(cloud.last_tick or begin, *slack)
+        verdict = checker.check(app.saves, rows, cloud.receiver, cloud.engine.zones.__getitem__, bounds)
+        return Outcome(rows, verdict, cloud)
