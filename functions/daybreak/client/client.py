@@ -1,7 +1,7 @@
 """Change schedules and ask about them, straight on a stack's tables."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from datetime import time as time_of_day
 from itertools import islice, pairwise
@@ -107,8 +107,12 @@ class Client:
         """Stop a schedule and cancel what is queued. Its history stays."""
         return self._change(user_id, schedule, options, "delete")
 
-    def erase(self, user_id: str) -> Erasure:
+    def erase(self, user_id: str, *, dry_run: bool = False) -> Erasure:
         """Remove a user's schedules, versions and ledger rows for good."""
+        if dry_run:
+            user = user_key(_user(user_id))
+            rows = sum(row.reason != "erased" for row in self._engine.ledger.of_user(user, page=MAX_PAGE))
+            return Erasure(sum(1 for _ in self._engine.database.query("schedules", user)), rows)
         return Erasure(*changes.erase(self._engine, _user(user_id)))
 
     def get(self, user_id: str, schedule: str = DEFAULT_NAME) -> Schedule:
@@ -220,15 +224,6 @@ class Client:
         return Explanation(
             head.user_id, head.name, str(day), *told, asked, occurrence, found.choice, tzdb, row
         )
-
-
-def whole_history(client: Client, user_id: str, schedule: str | None, **dates: Any) -> Iterator[LedgerRow]:
-    page = None
-    while True:
-        found = client.history(user_id, schedule, page=page, **dates)
-        yield from found.rows
-        if (page := found.next_page) is None:
-            return
 
 
 def _user(user_id: object) -> str:

@@ -1,13 +1,20 @@
 """Edit jobs: claim for one schedule from its own history, where the index cannot be relied on."""
 
+from itertools import pairwise
+
 from daybreak.core.errors import InputError, Unreadable
-from daybreak.core.instants import Instant, format_instant
-from daybreak.core.keys import ScheduleKey
+from daybreak.core.instants import QUARTER, Instant, dates_near, format_instant
+from daybreak.core.keys import Key, ScheduleKey
 from daybreak.core.timeline import Timeline
-from daybreak.engine import moves
+from daybreak.engine import moves, outbox
 from daybreak.engine.claims import claim_all, due_between
 from daybreak.engine.context import Engine
+from daybreak.engine.messages import Ticket
+from daybreak.store import ledger
 from daybreak.store.jobs import Job
+
+COVER = 2 * QUARTER
+"""After a save, for how long the sweep is not trusted to see it: one tick ahead, and one of index lag."""
 
 
 def job_for(
@@ -37,11 +44,33 @@ def step(engine: Engine, job: Job, hop: int) -> Job | None:
         raise failed[0][1]
     if state["announce"]:
         _announce(engine, timeline, state["announce"])
-    if len(ready) == len(dues):
-        return None
-    first = min(due.owed.since for due in dues if due.owed.since > horizon)
-    state = state | {"after": max(after, horizon), "announce": None}
-    return job._replace(state=state, due=first - (horizon - now))
+    wakes = [due.owed.since - (horizon - now) for due in dues if due.owed.since > horizon]
+    if abandoned := _abandoned(engine, timeline, through):
+        if now < through:
+            wakes.append(through)
+        else:
+            rows = ledger.readable(engine.ledger.items(abandoned).values())
+            channel = engine.channel_of(head)
+            outbox.post(
+                engine, [Ticket(r.key, channel, touched=True) for r in rows if r.status == "claimed"], hop
+            )
+    state = state | {"after": max(after, min(horizon, through)), "announce": None}
+    return job._replace(state=state, due=min(wakes)) if wakes else None
+
+
+def _abandoned(engine: Engine, timeline: Timeline, through: Instant) -> list[Key]:
+    """Dates that an edit took away in their last minutes.
+
+    A sweep may have claimed one, ahead of time or from a lagging index, and died before the enqueue.
+    Its repeat would not find the date, so only this job can have the row closed.
+    """
+    return [
+        old.key.on(day)
+        for old, new in pairwise(timeline.versions)
+        for day in dates_near(through - COVER, through)
+        if (occurrence := old.rule.on(day, engine.zones))
+        and max(new.saved_at, through - COVER) < occurrence.due <= through
+    ]
 
 
 def _announce(engine: Engine, timeline: Timeline, number: int) -> None:

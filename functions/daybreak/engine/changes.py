@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from daybreak.core import revision
 from daybreak.core.errors import Conflict, NotFound, Unreadable
 from daybreak.core.fields import Patch
-from daybreak.core.instants import DAY, QUARTER, Instant, utc_date
+from daybreak.core.instants import DAY, Instant, utc_date
 from daybreak.core.keys import ScheduleKey, user_key
 from daybreak.core.row import Row
 from daybreak.core.schedule import Version
@@ -20,9 +20,6 @@ from daybreak.store.control import Cursor, quarter_bit
 from daybreak.store.database import FORMAT, Item
 from daybreak.store.jobs import Job
 from daybreak.store.ledger import MARKER_LIFE, marker
-
-COVER = 2 * QUARTER
-"""After a save, for how long the sweep is not trusted to see it: one tick ahead, and one of index lag."""
 
 _RECENT_ROWS = 200
 
@@ -158,7 +155,7 @@ class Editor:
         engine, new, cursor = self._engine, plan.new, plan.cursor
         assert new
         assert cursor
-        through = new.head.saved_at + COVER
+        through = new.head.saved_at + catchup.COVER
         owed = [owed.since for owed in new.between(plan.unswept, through)]
         announce = bool(plan.live and moves.moved(plan.live, new, new.head.saved_at))
         # With other zone data than the stack's, this process cannot tell that nothing is owed.

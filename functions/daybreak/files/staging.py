@@ -62,7 +62,7 @@ class Staged(AbstractContextManager["Staged"]):
             )
             self.rows += 1
             if progress and self.rows % 1000 == 0:
-                progress(self.rows)
+                progress(1000)
         self._settle_repeats()
 
     def _settle_repeats(self) -> None:

@@ -68,7 +68,7 @@ class App:
         )
 
     def _try(self, request: Request, stamps: list[Instant]) -> None:
-        """`stamps` holds when earlier tries were dated. If this one changes nothing, the last of them worked."""
+        """`stamps` dates the earlier tries. If this one changes nothing, the last of them worked."""
         plan = self._editor.plan(request, self._cloud.engine.schedules.item(request.key))
         if plan.new:
             stamps.append(plan.new.head.saved_at)

@@ -1,4 +1,4 @@
-"""Compares what was owed with what the receiver saw and the ledger says. It shares no logic with the sweep."""
+"""Compares what was owed with the receiver and the ledger. It shares no logic with the sweep."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -100,7 +100,7 @@ class _Case(NamedTuple):
     def _at_the_receiver(self, debts: list[Debt]) -> Iterator[tuple[str, str]]:
         arrivals, skew = self.arrivals, self.bounds.skew
         if len(arrivals) > 1:
-            # A repeat is harmless only under one key, at a receiver that deduplicates, after a recorded doubt.
+            # A repeat is harmless only after a recorded doubt, under one key, where it is deduplicated.
             doubts = sum(entry.outcome == "unknown" for entry in self.row.log) if self.row else 0
             harmless = all(a.deduplicates and a.send.key == arrivals[0].send.key for a in arrivals)
             if not harmless or len(arrivals) > doubts + 1:

@@ -33,7 +33,7 @@ class Cloud:
         self.last_tick: Instant | None = None
         self.longest_chain = 0
         self.invocations = Counter[Role]()
-        self._invoke, self._queues = backend.invoke, backend.engine.queues
+        self._invoke, self.queues = backend.invoke, backend.engine.queues
         self._running = Counter[str]()
         self._wakes: set[tuple[str, float]] = set()
         self._chains: dict[str, int] = {}
@@ -97,16 +97,16 @@ class Cloud:
         for message in batch:
             self._chains[message.body] = self.world.process.chain
             self._wake(queue, self.world.time + message.delay)
-        return self._queues.send(queue, batch)
+        return self.queues.send(queue, batch)
 
     def receive(self, queue: str) -> list[Incoming]:
-        return self._queues.receive(queue)
+        return self.queues.receive(queue)
 
     def delete(self, queue: str, batch: Sequence[Incoming]) -> None:
-        self._queues.delete(queue, batch)
+        self.queues.delete(queue, batch)
 
     def depth(self, queue: str) -> Depth:
-        return self._queues.depth(queue)
+        return self.queues.depth(queue)
 
     def _outage_until(self, time: float) -> float:
         return max((end for start, end in self.outages if start <= time < end), default=0)
@@ -123,7 +123,7 @@ class Cloud:
         if until := self._outage_until(self.world.time):
             self._wake(queue, min(until, self.world.time + QUARTER))
             return
-        while self._running[queue] < self.concurrency[queue] and (batch := self._queues.receive(queue)):
+        while self._running[queue] < self.concurrency[queue] and (batch := self.queues.receive(queue)):
             for some in [[message] for message in batch] if queue == WORK else [batch]:
                 self._running[queue] += 1
                 done = partial(self._finish, queue, some, self.world.time + visibility(queue))
@@ -131,7 +131,7 @@ class Cloud:
 
     def _finish(self, queue: str, batch: list[Incoming], visible_at: float, kept: list[str]) -> None:
         handled = [message for message in batch if message.id not in kept]
-        self._queues.delete(queue, handled)
+        self.queues.delete(queue, handled)
         for message in handled:
             self._chains.pop(message.body, None)
         if kept:

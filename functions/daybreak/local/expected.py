@@ -39,7 +39,7 @@ class Debt(NamedTuple):
 
     @property
     def grace(self) -> float:
-        return {"window": self.rule["window"], "skip": 1800}.get(self.rule["missed"], float("inf"))  # type: ignore[no-any-return]
+        return float({"window": self.rule["window"], "skip": 1800}.get(self.rule["missed"], "inf"))
 
 
 @lru_cache(maxsize=65536)
@@ -63,16 +63,17 @@ def _instant(zone: ZoneInfo, day: date, minute: int, gap: str, fold: str) -> tup
 @lru_cache(maxsize=4096)
 def _dates(rrule: str, start: date, first: date, last: date) -> frozenset[date]:
     anchor, low, high = (datetime(day.year, day.month, day.day) for day in (start, first, last))
-    rule = rrulestr(re.sub(r";?UNTIL=[0-9TZ]+", "", rrule).lstrip(";"), dtstart=anchor)
+    rule = rrulestr(re.sub(r";?UNTIL=[^;]+", "", rrule).lstrip(";"), dtstart=anchor)
     return frozenset(found.date() for found in rule.between(low, high, inc=True))
 
 
 def _ended(rrule: str, day: date, minute: int, instant: int) -> bool:
     if not (until := rrule.partition("UNTIL=")[2].partition(";")[0]):
         return False
-    if until.endswith("Z"):
-        return f"{datetime.fromtimestamp(instant, UTC):%Y%m%dT%H%M%SZ}" > until
-    return f"{day:%Y%m%d}T{minute // 60:02}{minute % 60:02}00"[: len(until)] > until
+    limit = datetime.fromisoformat(until)
+    if limit.tzinfo:
+        return instant > limit.timestamp()
+    return datetime(day.year, day.month, day.day) + timedelta(minutes=minute * ("T" in until)) > limit
 
 
 class Expected:

@@ -12,7 +12,11 @@ from daybreak.core.zones import packaged
 from daybreak.engine.changes import Request
 from daybreak.files.entries import Entry
 
-ZONES = ["America/New_York", "America/Los_Angeles", "Europe/Berlin", "America/Bogota", "Asia/Tokyo", "Asia/Kathmandu", "America/Nuuk", "Australia/Lord_Howe", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Pacific/Chatham", "America/Havana", "America/Santiago"]
+ZONES = (
+    *("America/New_York", "America/Los_Angeles", "Europe/Berlin", "America/Bogota", "Asia/Tokyo"),
+    *("Asia/Kathmandu", "America/Nuuk", "Australia/Lord_Howe", "America/Havana", "America/Santiago"),
+    *("Pacific/Kiritimati", "Pacific/Pago_Pago", "Pacific/Chatham"),
+)
 _RULES = ("FREQ=WEEKLY;BYDAY=MO,WE,SA,SU", "FREQ=DAILY;INTERVAL=2", "FREQ=DAILY;COUNT=3", *["FREQ=DAILY"] * 9)
 _TIMES = ("00:00", "01:30", "02:30", "23:50", "07:50")
 
@@ -53,7 +57,7 @@ def population(
         values, at, deleted = _first_save(random), start, False
         yield Entry(number, Request(f"user-{number}", "daily", fields.check(values, zones)))
         while True:
-            quick = at > start and random.random() < 0.3
+            previous, quick = at, at > start and random.random() < 0.3
             at += 1 + int(random.uniform(0, QUARTER) if quick else random.expovariate(edits_a_day / DAY))
             if not quick and random.random() < 0.5:
                 # Land within moments of the user's own time, where an edit races the sweep.
@@ -62,7 +66,7 @@ def population(
                 at += random.choice((0, random.randint(-5, 5), random.randint(-QUARTER, QUARTER)))
             if at > end - 2 * HOUR:
                 break
-            at = max(at, start + 1)
+            at = max(at, previous + 1)
             change = _first_save(random) if deleted else _edit(random, values, at)
             values, deleted = values | {"paused_until": None} | (change or {}), change is None
             patch = None if change is None else fields.check(change, zones)

@@ -1,0 +1,82 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import typer
+from rich.cells import cell_len
+
+LEDGER_COLUMNS = (
+    "user_id",
+    "schedule",
+    "logical_date",
+    "local",
+    "scheduled_at",
+    "started_at",
+    "attempts",
+    "status",
+    "reason",
+)
+
+
+def plain(value: object) -> str:
+    """Text that cannot move the cursor or forge a line."""
+    if value is None:
+        return "-"
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list | bool) else str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def say(text: str = "") -> None:
+    print(plain(text))
+
+
+def tell(text: str = "") -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def json_lines(objects: Iterable[Mapping[str, Any]]) -> None:
+    for found in objects:
+        print(json.dumps(found))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], aside: bool = False) -> None:
+    lines = [[plain(value) for value in row] for row in (*([header] if header else ()), *rows)]
+    widths = [min(60, max(map(cell_len, column))) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = (text + " " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True))
+        print("  ".join(padded).rstrip(), file=sys.stderr if aside else sys.stdout)
+
+
+def show(objects: Iterable[Mapping[str, Any]], columns: Sequence[str], as_json: bool, none: str) -> None:
+    if as_json:
+        json_lines(objects)
+    elif rows := [[found[name] for name in columns] for found in objects]:
+        table(columns, rows)
+    else:
+        tell(none)
+
+
+def facts(values: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        json_lines([values])
+    else:
+        table((), values.items())
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "nothing"
+
+
+def ask(question: str, *answers: str) -> str:
+    """Any other answer stops the command."""
+    sys.stdout.flush()
+    print(f"{plain(question)} [{'/'.join(answers)}/no] ", end="", file=sys.stderr, flush=True)
+    typed = sys.stdin.readline()
+    for answer in answers:
+        if typed.strip().lower() in (answer, answer[0]):
+            return answer
+    tell("Nothing was done." if typed else "Nothing was done: there was no answer. Pass --yes in a script.")
+    raise typer.Exit(1 if typed else 2)

@@ -1,0 +1,1 @@
+"""What people read: the ledger report, zone reviews and estimates."""
