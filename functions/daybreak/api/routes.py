@@ -50,7 +50,17 @@ def _ids(default: str | None = DEFAULT_NAME) -> tuple[str, Any]:
     return _query("user_id"), _query("schedule", default)
 
 
-def _values(body: Options) -> dict[str, Any]:
+def _only(*names: str) -> None:
+    """A change must not go ahead with a `dry_run` or a name that was put where it is not read."""
+    event = app.current_event
+    if unknown := sorted(event.query_string_parameters.keys() - set(names)):
+        raise InputError(unknown[0], None, f"is not a query parameter here; they are {', '.join(names)}")
+    if event.http_method == "DELETE" and event.body != "{}":
+        raise InputError("body", None, "a DELETE takes none; put its options in the query")
+
+
+def _values(body: Options, *in_query: str) -> dict[str, Any]:
+    _only("user_id", "schedule", *in_query)
     caller = app.current_event.raw_event["requestContext"].get("authorizer", {}).get("iam", {}).get("userArn")
     return body.model_dump(exclude_unset=True) | {"by": " via ".join(filter(None, (body.by, caller)))}
 
@@ -96,13 +106,12 @@ def delete(
     why: Annotated[str | None, Query()] = None,
 ) -> Change:
     options = Options(dry_run=dry_run, if_version=if_version, by=_query("by"), why=_query("why"))
-    return _client().delete(*_ids(), **_values(options))
+    return _client().delete(*_ids(), **_values(options, *Options.model_fields))
 
 
 @app.delete("/v1/user", summary="Erase a user and their history", operation_id="eraseUser")
 def erase(user_id: UserId) -> Erasure:
-    if unknown := sorted(app.current_event.query_string_parameters.keys() - {"user_id"}):
-        raise InputError(unknown[0], None, "is not a parameter of this route; nothing was erased")
+    _only("user_id")
     return _client().erase(_query("user_id"))
 
 
@@ -173,6 +182,7 @@ def _misshapen(error: RequestValidationError) -> Response[str]:
 
 app.exception_handler(InputError)(_refused)
 app.exception_handler(RequestValidationError)(_misshapen)
+app.exception_handler(RecursionError)(lambda _: _refused(InputError("body", None, "is nested too deeply")))
 app.exception_handler(NotFound)(lambda error: _error(404, str(error)))
 app.exception_handler(NotFoundError)(lambda error: _error(404, "no such route; see GET /v1/openapi.json"))
 app.exception_handler(Conflict)(lambda error: _error(409, str(error)))

@@ -116,9 +116,7 @@ def _summarise(outcome: Outcome) -> None:
     statuses = Counter(row.status for row in outcome.rows)
     tell(f"Ledger: {counted(statuses)}. The receiver accepted {len(arrivals):,}.")
     for breach in breaches:
-        tell(
-            f"BREACH {breach.kind}: {breach.user_id}, {breach.schedule}, {breach.logical_date}: {breach.detail}"
-        )
+        tell("BREACH " + ": ".join(breach))
     if not breaches:
         tell(f"Checked: {outcome.verdict.owed:,} owed, none lost, doubled or early.")
 

@@ -77,9 +77,15 @@ def _deploy(parameters: Mapping[str, str]) -> dict[str, str]:
     source = template()
     source["Globals"]["Function"]["CodeUri"] = "s3://code/code.zip"
     del source["Resources"]["Monitoring"], source["Outputs"]["AlarmTopic"], source["Outputs"]["ApiUrl"]
+    logging.getLogger("samtranslator").setLevel(logging.ERROR)
     plain = transform(source, dict(parameters), SimpleNamespace(load=dict))
-    # moto has no HTTP API, and its event source mappings would swallow the messages.
-    unsupported = ("AWS::ApiGatewayV2::", "AWS::Lambda::EventSourceMapping", "AWS::Lambda::Permission")
+    # moto has no HTTP API, its event source mappings swallow messages, and its schedules match every event.
+    unsupported = (
+        "AWS::ApiGatewayV2::",
+        "AWS::Lambda::EventSourceMapping",
+        "AWS::Lambda::Perm",
+        "AWS::Events::",
+    )
     plain["Resources"] = {
         n: r for n, r in plain["Resources"].items() if not r["Type"].startswith(unsupported)
     }

@@ -1,0 +1,120 @@
+import json
+from urllib.parse import urlencode
+
+import pytest
+
+from daybreak.api.routes import respond
+
+
+def event(method, path, body=None, **query):
+    return {
+        "version": "2.0",
+        "rawPath": f"/v1/{path}",
+        "rawQueryString": urlencode(query),
+        "queryStringParameters": {name: str(value) for name, value in query.items()},
+        "headers": {},
+        "requestContext": {
+            "stage": "$default",
+            "http": {"method": method, "path": f"/v1/{path}"},
+            "authorizer": {"iam": {"userArn": "arn:aws:iam::1:role/app"}},
+        },
+    } | ({} if body is None else {"body": body if isinstance(body, str) else json.dumps(body)})
+
+
+@pytest.fixture
+def call(rig):
+    def send(*args, **query):
+        reply = respond(rig.engine, event(*args, **query))
+        return reply["statusCode"], json.loads(reply["body"])
+
+    return send
+
+
+def test_a_schedule_s_life_over_http(call, rig):
+    user = {"user_id": "a,b/c?d=é"}
+    payload = {"none": None, "big": 2**70}
+    assert call("PATCH", "schedule", {"zone": "UTC", "time": "07:00", "payload": payload}, **user)[1][
+        "applied"
+    ]
+    _, shown = call("POST", "schedule/preview", {"zone": "Asia/Tokyo"}, **user)
+    assert (shown["applied"], shown["new_next"][0]["local"][-12:]) == (False, "[Asia/Tokyo]")
+    call("PATCH", "schedule", {"time": None, "by": "ticket 7"}, **user)
+    _, saved = call("GET", "schedule", **user)
+    assert (saved["user_id"], saved["zone"], saved["time"], saved["payload"]) == (
+        "a,b/c?d=é",
+        "UTC",
+        "09:00",
+        payload,
+    )
+    assert call("GET", "changes", **user)[1][0]["by"] == "ticket 7 via arn:aws:iam::1:role/app"
+    rig.until("06-01T10:00")
+    assert call("POST", "schedule/pause", **user)[1]["action"] == "paused"
+    assert call("POST", "schedule/resume", **user)[1]["action"] == "resumed"
+    assert call("GET", "explain", date="2026-06-01", **user)[1][0]["answer"] == "delivered"
+    assert not call("DELETE", "schedule", dry_run="true", **user)[1]["applied"]
+    assert call("DELETE", "schedule", **user)[1]["action"] == "deleted"
+    assert call("GET", "schedules", **user) == (200, [])
+    assert call("DELETE", "user", **user) == (200, {"schedules": 1, "ledger_rows": 1})
+
+
+def test_history_is_paged(call, rig):
+    rig.save("u", zone="UTC")
+    rig.save("u", "evening", zone="UTC", time="20:00")
+    rig.until("06-06T00:00")
+    seen, more = [], {}
+    while more.get("page", "") is not None:
+        _, found = call("GET", "history", user_id="u", limit=3, first="2026-06-02", **more)
+        seen += [(row["logical_date"], row["schedule"]) for row in found["rows"]]
+        more = {"page": found["next_page"]}
+    assert sorted(seen) == [(f"2026-06-0{day}", name) for day in range(2, 6) for name in ("daily", "evening")]
+
+
+@pytest.mark.parametrize(
+    ("request_", "query", "status", "field"),
+    [
+        (("PATCH", "schedule", {"zone": "EST"}), {}, 422, "zone"),
+        (("PATCH", "schedule", {"zone": None}), {}, 422, "zone"),
+        (("PATCH", "schedule", {"exclude": 5}), {}, 422, "exclude"),
+        (("PATCH", "schedule", {"timezone": "UTC"}), {}, 422, "timezone"),
+        (("PATCH", "schedule", "{"), {}, 422, "body"),
+        (("PATCH", "schedule", "[" * 50_000), {}, 422, "body"),
+        (("PATCH", "schedule", '{"address": "\\ud800"}'), {}, 422, "address"),
+        (("PATCH", "schedule", "x" * 200_000), {}, 413, None),
+        (("PATCH", "schedule", {"time": "10:00", "if_version": 7}), {}, 409, None),
+        (("PATCH", "schedule", {"time": "10:00"}), {"dry_run": "true"}, 422, "dry_run"),
+        (("DELETE", "schedule", {"dry_run": True}), {}, 422, "body"),
+        (("DELETE", "schedule"), {"name": "weekly"}, 422, "name"),
+        (("DELETE", "user"), {"schedule": "daily"}, 422, "schedule"),
+        (("GET", "schedule"), {"schedule": "other"}, 404, None),
+        (("GET", "history"), {"page": "x"}, 422, "page"),
+        (("GET", "history"), {"limit": "many"}, 422, "limit"),
+        (("GET", "explain"), {}, 422, "date"),
+        (("GET", "nothing"), {}, 404, None),
+    ],
+    ids=lambda value: str(value)[:50],
+)
+def test_errors_name_the_field_and_change_nothing(call, rig, request_, query, status, field):
+    before = rig.save("u", zone="UTC").new
+    code, error = call(*request_, user_id="u", **query)
+    assert (code, [found["field"] for found in error["errors"]]) == (status, [field] if field else [])
+    assert rig.client.get("u") == before
+
+
+def test_the_openapi_document_describes_the_replies(call, rig):
+    import jsonschema
+
+    _, document = call("GET", "openapi.json")
+    assert len([method for methods in document["paths"].values() for method in methods]) == 11
+    rig.save("u", zone="UTC")
+    rig.until("06-01T10:00")
+    for path, query in [
+        ("schedule", {}),
+        ("history", {}),
+        ("explain", {"date": "2026-06-01"}),
+        ("explain", {}),
+    ]:
+        status, body = call("GET", path, user_id="u", **query)
+        reply = document["paths"][f"/v1/{path}"]["get"]["responses"]["200" if status == 200 else "4XX"]
+        jsonschema.validate(
+            body, reply["content"]["application/json"]["schema"] | {"components": document["components"]}
+        )

@@ -1,0 +1,64 @@
+import pytest
+
+from daybreak import InputError
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("europe/BERLIN", "Europe/Berlin"),
+        ("Asia/Calcutta", "Asia/Calcutta"),
+        ("Eastern Standard Time", "America/New_York"),
+        ("utc", "UTC"),
+        ("Etc/GMT+5", "Etc/GMT+5"),
+    ],
+)
+def test_zone_names(rig, typed, stored):
+    assert rig.save("u", zone=typed).new.zone == stored
+
+
+@pytest.mark.parametrize(
+    ("values", "advice"),
+    [
+        ({"zone": "Pacific Time (US & Canada)"}, "America/Los_Angeles"),
+        ({"zone": "Brussels"}, "Europe/Brussels"),
+        ({"zone": "Etc/Unknown"}, "IANA"),
+        ({"zone": "America/Not_Yet"}, "zone data 20"),
+        ({"zone": "EST"}, "America/New_York"),
+        ({"zone": "CST"}, "abbreviation"),
+        ({"zone": "+01:00"}, "offset"),
+        ({"zone": "../../etc/passwd"}, "not a zone"),
+        ({"time": "24:00"}, "23:59"),
+        ({"time": "9"}, "9:00 AM"),
+        ({"rrule": "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30"}, "names no date"),
+        ({"rrule": "FREQ=HOURLY"}, "DAILY"),
+        ({"rrule": "FREQ=DAILY;" + "X" * 400}, "400"),
+        ({"start": "03/04/2026"}, "2026-03-04 or 2026-04-03"),
+        ({"calendar": "hebrew"}, "iso8601"),
+        ({"window": "10m"}, "30m"),
+        ({"gap": "guess"}, "next-valid"),
+        ({"payload": "x" * 20_000}, "16384"),
+        ({"payload": float("nan")}, "finite"),
+        ({"exclude": ["2026-01-01"] * 367}, "366"),
+        ({"address": "a@example.com\nBcc: b@example.com", "channel": "email"}, "one address"),
+        ({"address": "555", "channel": "sms"}, "+1415"),
+        ({"colour": "red"}, "not a schedule field"),
+    ],
+)
+def test_a_bad_value_is_named_and_nothing_is_saved(rig, values, advice):
+    with pytest.raises(InputError) as refused:
+        rig.save("u", **{"zone": "UTC"} | values)
+    assert refused.value.field == next(iter(values))
+    assert advice in str(refused.value)
+    assert rig.client.schedules("u") == []
+
+
+def test_ids_are_opaque(either):
+    ids = ["007", "7", "a#b", "a", " a", "A", "日本/🌅\n", "x" * 256]
+    for user in ids:
+        either.save(user, zone="UTC", time="00:45")
+    either.save("a", "b#daily", zone="UTC", time="00:45")
+    either.until("06-01T01:00")
+    assert either.recipients() == sorted([*ids, "a"])
+    with pytest.raises(InputError, match="256"):
+        either.save("x" * 257, zone="UTC")

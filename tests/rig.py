@@ -1,0 +1,96 @@
+"""A simulated stack with a client, and short ways to drive and question it."""
+
+import io
+import os
+from contextlib import ExitStack, contextmanager
+
+from daybreak import Client
+from daybreak.core.instants import format_instant, parse_instant
+from daybreak.engine.settings import Settings
+from daybreak.local.backend import in_memory, rewire
+from daybreak.local.cloud import Cloud
+from daybreak.local.receiver import Receiver
+from daybreak.local.world import World
+
+SECRET = "whsec_" + "ZGF5YnJlYWstdGVzdC1zZWNyZXQtMDEyMzQ1Njc4OQ=="
+
+
+def offline_environment():
+    """No real credentials, no metadata address, and a closed loopback port for anything unmocked."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "DAYBREAK_"))}
+    return kept | {
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
+        "SAM_CLI_TELEMETRY": "0",
+    }
+
+
+def at(text):
+    """`06-01T09:00` is in 2026, in UTC."""
+    return parse_instant(f"2026-{text}Z" if text[2] == "-" else text, "instant")
+
+
+class Rig:
+    def __init__(self, cloud, logs):
+        self.cloud, self.logs = cloud, logs
+        self.engine, self.world, self.receiver = cloud.engine, cloud.world, cloud.receiver
+        self.client = Client._on(cloud.engine, "test")
+        self.save = self.client.save
+
+    def until(self, text):
+        self.cloud.run_until(at(text))
+
+    def outage(self, start, end):
+        self.cloud.outages.append((at(start), at(end)))
+
+    def sent(self, user=None):
+        """(logical date, when it arrived) for each arrival, without the year."""
+        return [
+            (arrival.send.logical_date[5:], format_instant(int(arrival.at))[5:16])
+            for arrival in self.receiver.arrivals
+            if user in (None, arrival.send.user_id)
+        ]
+
+    def recipients(self):
+        return sorted(arrival.send.user_id for arrival in self.receiver.arrivals)
+
+    def rows(self, user):
+        return self.client.history(user, limit=1000).rows[::-1]
+
+    def ledger(self, user):
+        return [(row.logical_date[5:], row.reason or row.status) for row in self.rows(user)]
+
+    def intercept(self, port, method, replacement):
+        """`replacement(real, *args)` stands in for one method of one of the engine's ports."""
+        real = getattr(self.engine, port)
+
+        class Intercepted:
+            def __getattr__(self, name):
+                found = getattr(real, name)
+                return (
+                    (lambda *args, **named: replacement(found, *args, **named)) if name == method else found
+                )
+
+        rewire(self.engine, **{port: Intercepted()})
+        return lambda: rewire(self.engine, **{port: real})
+
+
+@contextmanager
+def open_rig(instant="06-01T00:00", backend="memory", parameters=None, real_channels=False, **settings):
+    world, logs = World(at(instant)), io.StringIO()
+    with ExitStack() as cleanup:
+        if backend == "moto":
+            from daybreak.local.moto_stack import on_moto
+
+            made = cleanup.enter_context(on_moto(world, Settings(**settings), parameters, logs))
+        else:
+            made = in_memory(world, Settings(**settings))
+        receiver = Receiver(world)
+        if real_channels:
+            receiver.channels = made.engine.channels
+        yield Rig(Cloud(world, made, receiver), logs)

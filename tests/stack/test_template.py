@@ -1,0 +1,132 @@
+import json
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from samtranslator.yaml_helper import yaml_parse
+
+from daybreak import Result
+from daybreak.core.keys import ScheduleKey
+from daybreak.engine import outbox, runner
+from daybreak.engine.ports import QUEUES
+from daybreak.engine.settings import Settings
+from daybreak.local.backend import TIMEOUTS
+from daybreak.local.memory_queues import MAX_RECEIVES, visibility
+from daybreak.local.moto_stack import template
+from daybreak.store.database import Put
+from tests.engine.test_repair import lose_the_jobs
+
+TEMPLATE = template()
+RESOURCES = TEMPLATE["Resources"]
+MONITORING = yaml_parse(Path("infra/monitoring.yaml").read_text())["Resources"]
+ALARMS = {name: found["Properties"] for name, found in MONITORING.items() if found["Type"].endswith("Alarm")}
+
+
+def of_type(kind):
+    return [resource for resource in RESOURCES.values() if resource["Type"] == kind]
+
+
+def test_tables_are_on_demand_encrypted_recoverable_and_kept():
+    tables = of_type("AWS::DynamoDB::Table")
+    assert len(tables) == 4
+    for table in tables:
+        assert (table["DeletionPolicy"], table["UpdateReplacePolicy"]) == ("Retain", "Retain")
+        assert table["Properties"]["BillingMode"] == "PAY_PER_REQUEST"
+        assert table["Properties"]["SSESpecification"]["SSEEnabled"]
+        assert table["Properties"]["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+    assert "GlobalSecondaryIndexes" not in RESOURCES["LedgerTable"]["Properties"]
+
+
+def test_the_simulator_and_the_leases_agree_with_the_template():
+    assert Settings.of({name: str(p["Default"]) for name, p in TEMPLATE["Parameters"].items()}) == Settings()
+    assert {
+        role: RESOURCES[f"{role.title()}Function"]["Properties"]["Timeout"] for role in TIMEOUTS
+    } == TIMEOUTS
+    assert 2 * TIMEOUTS["deliver"] <= outbox.LEASE
+    assert max(TIMEOUTS.values()) < runner.HOLD
+    for queue in (name for name in QUEUES if not name.startswith("dead")):
+        found = RESOURCES[f"{queue.title()}Queue"]["Properties"]
+        assert (
+            found["VisibilityTimeout"]
+            == visibility(queue)
+            > 6 * TIMEOUTS["work" if queue == "work" else "deliver"]
+        )
+        assert found["RedrivePolicy"]["maxReceiveCount"] == MAX_RECEIVES
+    tick = RESOURCES["TickFunction"]["Properties"]["Events"]["QuarterHour"]
+    assert tick["Properties"]["Schedule"] == "cron(0/15 * * * ? *)"
+
+
+def test_nothing_is_anonymous_reserved_or_wide_open():
+    assert RESOURCES["Api"]["Properties"]["Auth"]["DefaultAuthorizer"] == "AWS_IAM"
+    assert "ReservedConcurrentExecutions" not in json.dumps(RESOURCES)
+    policies = json.dumps(of_type("AWS::IAM::Role")) + "".join(
+        p.read_text() for p in Path("infra").glob("*.json")
+    )
+    assert not re.search(r'"(\w+:)?\*"', policies)
+
+
+def test_lambda_and_the_commands_pin_the_same_zone_data():
+    (pin,) = (
+        d
+        for d in tomllib.loads(Path("pyproject.toml").read_text())["project"]["dependencies"]
+        if "tzdata" in d
+    )
+    assert pin in Path("functions/requirements.txt").read_text().split()
+
+
+@pytest.mark.parametrize("role", ["tick", "work", "deliver"])
+def test_the_hot_functions_import_nothing_heavy(role):
+    script = f"import sys, daybreak.handlers.{role}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"pydantic", "jinja2", "typer", "daybreak.client"}.intersection(loaded)
+
+
+def test_every_metric_that_is_watched_is_one_the_handlers_emit(start):
+    rig = start("06-01T07:00", "moto", default_channel="python")
+    results = {"failed": Result.permanent(), "unknown": Result.unknown(), "quiet": Result.nothing()}
+    results |= {"retried": Result.retry(), "throttled": Result.throttled()}
+    rig.receiver.provider = lambda channel, send: results.pop(send.user_id, Result.delivered())
+    times = dict.fromkeys([*results, "corrupt"], "08:00") | {
+        "lost": "09:00",
+        "late": "09:30",
+        "paused": "10:20",
+    }
+    for user, time in (times | {"stuck": "10:45"}).items():
+        rig.save(user, zone="UTC", time=time, missed="skip")
+    rig.engine.database.put(
+        Put("schedules", rig.engine.schedules.item(ScheduleKey.of("corrupt", "daily")) | {"rule": ""})
+    )
+    lose_the_jobs(rig, "06-01T08:50", "06-01T09:10")
+    restore = rig.intercept("database", "query_due", lambda *_: 1 / 0)
+    rig.until("06-01T10:25")
+    restore()
+    rig.client.pause("paused")
+    rig.until("06-01T10:40")
+    restore = rig.intercept("queues", "send", lambda *_: [])
+    rig.until("06-01T10:50")
+    restore()
+    rig.until("06-01T12:30")
+
+    emitted = set()
+    for line in map(json.loads, rig.logs.getvalue().splitlines()):
+        for group in line.get("_aws", {}).get("CloudWatchMetrics", ()):
+            assert (group["Namespace"], group["Dimensions"], line["service"]) == (
+                "Daybreak",
+                [["service"]],
+                "daybreak",
+            )
+            emitted |= {metric["Name"] for metric in group["Metrics"] if line[metric["Name"]] not in (0, [0])}
+    ours = [alarm for alarm in ALARMS.values() if alarm.get("Namespace") == "Daybreak"]
+    assert all(alarm["Dimensions"] == [{"Name": "service", "Value": {"Ref": "Stack"}}] for alarm in ours)
+    charted = re.findall(
+        r'"Daybreak",\s*"(\w+)"', MONITORING["Dashboard"]["Properties"]["DashboardBody"]["Fn::Sub"]
+    )
+    assert (len(ours), "LatenessSeconds" in charted) == (10, True)
+    assert {alarm["MetricName"] for alarm in ours} | set(charted) <= emitted
+
+
+def test_every_alarm_has_a_runbook_section():
+    assert set(ALARMS) <= set(re.findall(r"^### (\w+)", Path("docs/runbook.md").read_text(), re.MULTILINE))
