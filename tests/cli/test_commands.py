@@ -1,4 +1,3 @@
-
 import pytest
 from standardwebhooks import Webhook
 
@@ -108,9 +107,8 @@ def test_a_schedule_s_life_at_the_terminal(daybreak, rig):
     assert daybreak("set --zone UTC --time 07:00 --yes --json", user).objects[0]["action"] == "created"
     daybreak("set --clear time --yes", user)
     rig.until("06-02T10:00")
-    assert [daybreak(f"{verb} --yes", user).status for verb in ("pause", "show", "resume", "delete")] == [
-        0
-    ] * 4
+    assert daybreak("show --json", user).objects[0]["time"] == "09:00"
+    assert [daybreak(f"{verb} --yes", user).status for verb in ("pause", "resume", "delete")] == [0] * 3
     assert [row["scheduled_at"] for row in daybreak("history --json --limit 1", user).objects] == [
         "2026-06-02T09:00:00Z"
     ]

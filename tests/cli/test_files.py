@@ -12,7 +12,8 @@ SPELLINGS = {
     "padded": CLEAN.replace(",", " , "),
     "title and empty rows": "Users, by zone\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
     "header repeated": CLEAN + CLEAN,
-    "a database's": 'ID,"User ID",Timezone,Send Time,E-mail,plan\n1,007,europe/berlin,09:00:00,a@example.com,x\n'
+    "a database's": 'ID,"User ID",Timezone,Send Time,E-mail,plan\n'
+    "1,007,europe/berlin,09:00:00,a@example.com,x\n"
     "2,zoë,Eastern Standard Time,6:30 PM,NULL,y\n",
     "json lines": '{"userId": "007", "tz": "Europe/Berlin", "time": "9:00", "email": "a@example.com"}\n\n'
     '{"user_id": "zoë", "zone": "America/New_York", "time": "18:30", "address": null}',

@@ -15,7 +15,8 @@ from tests.rig import SECRET
 
 DAYBREAK = str(Path(sys.executable).with_name("daybreak"))
 MESSY = (
-    "\ufeffSubscribers, June\r\n\r\nUser ID;Timezone;Send Time;Plan\r\nmover;Pacific Standard Time;9:00 AM;pro\r\n"
+    "\ufeffSubscribers, June\r\n\r\nUser ID;Timezone;Send Time;Plan\r\n"
+    "mover;Pacific Standard Time;9:00 AM;pro\r\n"
     ";;;\r\nsleeper;europe/berlin;07:30:00;free\r\nlost;Narnia;09:00;free\r\n"
 )
 

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+# A real interpreter, not a version manager's shim: `sam build` runs it.
+PYTHON313 ?= $(shell python3.13 -c 'import sys; print(sys.executable)')
+BIN := .venv/bin
+
+.PHONY: demo test lint test-browser test-deployed faults bench million
+
+demo: .venv/local
+	$(BIN)/daybreak simulate examples/users.csv --backend moto --report daybreak-report.html \
+		--from 2026-03-07T00:00:00Z --to 2026-03-10T00:00:00Z \
+		--repeat-tick 2026-03-07T14:00:00Z --outage 2026-03-08T11:00:00Z/2026-03-08T14:00:00Z
+
+test: .venv/dev
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+	$(BIN)/cfn-lint template.yaml infra/monitoring.yaml
+
+test-browser: .venv/dev
+	$(BIN)/pytest -q -m browser
+
+test-deployed: .venv/dev .tools/installed
+	$(BIN)/pytest -q -m deployed
+
+faults: .venv/dev
+	$(BIN)/python -m benchmarks.faults
+
+bench: .venv/dev .tools/installed
+	$(BIN)/python -m benchmarks $(ONLY)
+
+million: .venv/dev
+	$(BIN)/python -m benchmarks million
+
+.venv/local .venv/dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e '.[$(@F)]'
+	touch $@
+
+# SAM CLI and MiniStack pin different botocore versions.
+.tools/installed:
+	@test -n "$(PYTHON313)" || { echo "This needs Python 3.13: set PYTHON313 to its path."; exit 1; }
+	$(PYTHON313) -m venv .tools/sam
+	.tools/sam/bin/pip install -q aws-sam-cli==1.170.0
+	$(PYTHON313) -m venv .tools/ministack
+	.tools/ministack/bin/pip install -q ministack==1.5.33 aws-sam-translator==1.115.0
+	touch $@

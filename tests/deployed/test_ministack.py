@@ -1,0 +1,141 @@
+"""A real `sam build` and `sam deploy`, with each function under its own role, in real time."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+
+import boto3
+import pytest
+from standardwebhooks import Webhook
+
+from daybreak import Client, wiring
+from daybreak.engine import audit
+from tests.client.test_api import event
+from tests.emulator import copy_project, ministack, sam
+from tests.hook import receiving
+from tests.rig import SECRET
+
+pytestmark = pytest.mark.deployed
+CROWD = 5000
+
+
+def test_the_template_builds_as_it_is(tmp_path):
+    copy_project(tmp_path)
+    sam(tmp_path, "build")
+    built = tmp_path / ".aws-sam/build/DeliverFunction"
+    assert (built / "templates/default/body.txt").exists()
+    assert list(built.glob("pydantic_core/*313-aarch64*.so"))
+
+
+@pytest.fixture(scope="module")
+def hook(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deployed")
+    copy_project(folder)
+    template = (folder / "template.yaml").read_text().replace("cron(0/15 * * * ? *)", "cron(* * * * ? *)")
+    # On AWS, sqs:SendMessage covers batches. MiniStack wants the name.
+    (folder / "template.yaml").write_text(
+        template.replace('"sqs:SendMessage"', '"sqs:SendMessage", "sqs:SendMessageBatch"')
+    )
+    with (
+        ministack(folder, enforce_roles=True) as url,
+        receiving() as hook,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("AWS_ENDPOINT_URL", url)
+        patch.setattr(boto3, "DEFAULT_SESSION", None)
+        boto3.client("ssm").put_parameter(Name="/daybreak/secret", Value=SECRET, Type="SecureString")
+        parameters = [
+            "--parameter-overrides",
+            f"Architecture={'x86_64' if platform.machine() == 'x86_64' else 'arm64'}",
+            *("DefaultChannel=webhook", f"WebhookUrl={hook.url}", "WebhookSecret=/daybreak/secret"),
+            *("SweepPartSize=500", "SweepConcurrency=2", "DeliveryConcurrency=3"),
+        ]
+        sam(folder, "build", *parameters)
+        settings = ["--config-file", str(folder / "infra/samconfig.toml"), "--no-confirm-changeset"]
+        sam(folder, "deploy", *settings, *parameters, endpoint=url)
+        yield hook
+
+
+def daybreak(*words):
+    command = [Path(sys.executable).with_name("daybreak"), *words, "--stack", "daybreak", "--json"]
+    return [json.loads(line) for line in subprocess.check_output(command, env=os.environ).splitlines()]
+
+
+def invoke(function, payload):
+    found = boto3.client("cloudformation").describe_stack_resource(
+        StackName="daybreak", LogicalResourceId=function
+    )
+    name = found["StackResourceDetail"]["PhysicalResourceId"]
+    reply = boto3.client("lambda").invoke(FunctionName=name, Payload=json.dumps(payload))
+    assert "FunctionError" not in reply, reply["Payload"].read()
+    return json.load(reply["Payload"])
+
+
+def wait_for(condition, seconds):
+    give_up = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < give_up, daybreak("status")
+        time.sleep(0.5)
+
+
+def label(seconds_ahead):
+    return f"{datetime.fromtimestamp(time.time() + seconds_ahead, UTC):%H:%M}"
+
+
+def arrivals(hook, prefix):
+    return Counter(r.data["user_id"] for r in list(hook.requests) if r.data["user_id"].startswith(prefix))
+
+
+def test_imported_users_each_get_one_signed_send_when_the_rule_fires(hook, tmp_path):
+    users = [f"imported-{number}" for number in range(25)]
+    (tmp_path / "users.csv").write_text(
+        "user_id,zone,time\n" + "".join(f"{u},UTC,{label(90)}\n" for u in users)
+    )
+    assert daybreak("import", tmp_path / "users.csv")[0]["created"] == 25
+    wait_for(lambda: len(arrivals(hook, "imported")) == 25, 300)
+    assert all(Webhook(SECRET).verify(request.body, request.headers) for request in hook.requests)
+    invoke("TickFunction", {})
+    wait_for(lambda: [row["status"] for row in daybreak("history", users[0])] == ["delivered"], 60)
+    assert arrivals(hook, "imported") == Counter(users)
+
+
+def test_the_api_works_under_its_role(hook):
+    for request in [
+        event("PATCH", "schedule", {"zone": "UTC", "time": label(6 * 3600)}, user_id="api"),
+        event("PATCH", "schedule", {"time": label(7 * 3600)}, user_id="api"),
+        event("GET", "explain", user_id="api", date="2026-01-01"),
+        event("GET", "history", user_id="api"),
+        event("GET", "openapi.json"),
+        event("DELETE", "user", user_id="api"),
+    ]:
+        assert invoke("ApiFunction", request)["statusCode"] == 200
+
+
+def test_a_crowd_is_split_among_workers_and_then_audited(hook):
+    engine, due = wiring.connect("daybreak"), label(240)
+    # Saved as of an hour ago, so that the sweep finds them with no help from edit jobs.
+    engine.clock.now = lambda: time.time() - 3600
+    client, users = Client._on(engine), [f"crowd-{number}" for number in range(CROWD)]
+    saved = engine.each_call(lambda user: client.save(user, zone="UTC", time=due).applied, users)
+    assert saved == [True] * CROWD
+    parts = set()
+
+    def all_arrived():
+        parts.update(item["sk"] for item in engine.jobs.of_kind("sweep") if "/" in item["sk"])
+        return len(arrivals(hook, "crowd")) == CROWD
+
+    wait_for(all_arrived, 1200)
+    wait_for(lambda: not any(sum(depth.values()) for depth in daybreak("status")[0]["queues"].values()), 800)
+    assert arrivals(hook, "crowd") == Counter(users)
+    assert len(parts) >= 5
+    now = int(time.time())
+    assert audit.run(wiring.connect("daybreak"), now - 3000, now).zones["UTC"]["delivered"] >= CROWD
+    invoke("AuditFunction", {})
+    wait_for(lambda: daybreak("status")[0]["last_audit"], 300)
+    assert daybreak("status")[0]["dead_letters"] == 0
