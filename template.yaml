@@ -17,9 +17,15 @@ Parameters:
   WebhookSecret:
     Type: String
     Default: ""
-    AllowedPattern: '|/[\w./-]+|arn:[\w-]+:secretsmanager:\S+'
-    ConstraintDescription: must be an SSM name that starts with / or a secret's full ARN, and not the secret itself
-    Description: Where the signing secret is kept, as an SSM name like /daybreak/secret or a Secrets Manager ARN.
+    AllowedPattern: '|/[\w./-]+'
+    ConstraintDescription: must be an SSM name that starts with /, and not the secret itself
+    Description: The SSM parameter that holds the signing secret, like /daybreak/secret.
+  WebhookSecretArn:
+    Type: String
+    Default: ""
+    AllowedPattern: '|arn:[\w-]+:secretsmanager:\S+'
+    ConstraintDescription: must be a secret's full ARN
+    Description: The Secrets Manager secret that holds it, in place of WebhookSecret.
   EmailFrom:
     Type: String
     Default: ""
@@ -153,8 +159,8 @@ Rules:
   WebhookIsSigned:
     RuleCondition: !Not [!Equals [!Ref WebhookUrl, ""]]
     Assertions:
-      - Assert: !Not [!Equals [!Ref WebhookSecret, ""]]
-        AssertDescription: WebhookUrl needs WebhookSecret.
+      - Assert: !Or [!Not [!Equals [!Ref WebhookSecret, ""]], !Not [!Equals [!Ref WebhookSecretArn, ""]]]
+        AssertDescription: WebhookUrl needs WebhookSecret or WebhookSecretArn.
   DefaultChannelIsOn:
     Assertions:
       - Assert: !Or
@@ -166,11 +172,8 @@ Rules:
         AssertDescription: The default channel needs its own parameter set (WebhookUrl, EmailFrom, EnableSms or PythonChannel).
 
 Conditions:
-  NoSecret: !Equals [!Ref WebhookSecret, ""]
-  SecretInSsm: !And
-    - !Not [!Condition NoSecret]
-    - !Equals [!Select [0, !Split ["/", !Ref WebhookSecret]], ""]
-  SecretInSecretsManager: !Not [!Or [!Condition NoSecret, !Condition SecretInSsm]]
+  SecretInSsm: !Not [!Equals [!Ref WebhookSecret, ""]]
+  SecretInSecretsManager: !Not [!Equals [!Ref WebhookSecretArn, ""]]
   SendsEmail: !Not [!Equals [!Ref EmailFrom, ""]]
   SendsSms: !Equals [!Ref EnableSms, "true"]
   HasDeliveryPolicy: !Not [!Equals [!Ref DeliveryPolicyArn, ""]]
@@ -487,6 +490,7 @@ Resources:
           DAYBREAK_SendTopic: !Ref SendTopic
           DAYBREAK_WebhookUrl: !Ref WebhookUrl
           DAYBREAK_WebhookSecret: !Ref WebhookSecret
+          DAYBREAK_WebhookSecretArn: !Ref WebhookSecretArn
           DAYBREAK_EmailFrom: !Ref EmailFrom
           DAYBREAK_EmailConfigurationSet: !Ref EmailConfigurationSet
           DAYBREAK_EmailUnsubscribeUrl: !Ref EmailUnsubscribeUrl
@@ -591,7 +595,7 @@ Resources:
                 - SecretInSecretsManager
                 - Effect: Allow
                   Action: ["secretsmanager:GetSecretValue"]
-                  Resource: !Ref WebhookSecret
+                  Resource: !Ref WebhookSecretArn
                 - !Ref AWS::NoValue
               - !If
                 - SendsEmail

@@ -58,103 +58,133 @@ Resources:
       Threshold: 2400
       TreatMissingData: notBreaching
 
-  OldestMessage:
+  OldestMessageWebhook:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub "${Stack}-OldestMessage"
+      AlarmName: !Sub "${Stack}-OldestMessage-Webhook"
       AlarmDescription: A message has waited for over 30 minutes.
       AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !Ref WebhookQueue}]
+      Statistic: Maximum
+      Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 1800
       TreatMissingData: notBreaching
-      Metrics:
-        - {Id: worst, Expression: MAX(METRICS())}
-        - Id: webhook
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateAgeOfOldestMessage
-              Dimensions: [{Name: QueueName, Value: !Ref WebhookQueue}]
-        - Id: email
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateAgeOfOldestMessage
-              Dimensions: [{Name: QueueName, Value: !Ref EmailQueue}]
-        - Id: sns
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateAgeOfOldestMessage
-              Dimensions: [{Name: QueueName, Value: !Ref SnsQueue}]
-        - Id: sms
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateAgeOfOldestMessage
-              Dimensions: [{Name: QueueName, Value: !Ref SmsQueue}]
-        - Id: python
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateAgeOfOldestMessage
-              Dimensions: [{Name: QueueName, Value: !Ref PythonQueue}]
-        - Id: work
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateAgeOfOldestMessage
-              Dimensions: [{Name: QueueName, Value: !Ref WorkQueue}]
 
-  DeadLetters:
+  OldestMessageEmail:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub "${Stack}-DeadLetters"
+      AlarmName: !Sub "${Stack}-OldestMessage-Email"
+      AlarmDescription: A message has waited for over 30 minutes.
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !Ref EmailQueue}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800
+      TreatMissingData: notBreaching
+
+  OldestMessageSns:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub "${Stack}-OldestMessage-Sns"
+      AlarmDescription: A message has waited for over 30 minutes.
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !Ref SnsQueue}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800
+      TreatMissingData: notBreaching
+
+  OldestMessageSms:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub "${Stack}-OldestMessage-Sms"
+      AlarmDescription: A message has waited for over 30 minutes.
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !Ref SmsQueue}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800
+      TreatMissingData: notBreaching
+
+  OldestMessagePython:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub "${Stack}-OldestMessage-Python"
+      AlarmDescription: A message has waited for over 30 minutes.
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !Ref PythonQueue}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800
+      TreatMissingData: notBreaching
+
+  OldestMessageWork:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub "${Stack}-OldestMessage-Work"
+      AlarmDescription: A message has waited for over 30 minutes.
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !Ref WorkQueue}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800
+      TreatMissingData: notBreaching
+
+  DeadLettersDelivery:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub "${Stack}-DeadLetters-Delivery"
       AlarmDescription: A dead-letter queue is not empty.
       AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !Ref DeadDeliveryQueue}]
+      Statistic: Maximum
+      Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: notBreaching
-      Metrics:
-        - {Id: worst, Expression: MAX(METRICS())}
-        - Id: deaddelivery
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateNumberOfMessagesVisible
-              Dimensions: [{Name: QueueName, Value: !Ref DeadDeliveryQueue}]
-        - Id: deadwork
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateNumberOfMessagesVisible
-              Dimensions: [{Name: QueueName, Value: !Ref DeadWorkQueue}]
+
+  DeadLettersWork:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub "${Stack}-DeadLetters-Work"
+      AlarmDescription: A dead-letter queue is not empty.
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !Ref DeadWorkQueue}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
 
   Failures:
     Type: AWS::CloudWatch::Alarm

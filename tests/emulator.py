@@ -36,7 +36,7 @@ def sam(folder, *words, endpoint=None):
     done = subprocess.run(
         [TOOLS / "sam/bin/sam", *words], cwd=folder, env=environment, capture_output=True, text=True
     )
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    assert done.returncode == 0, done.stdout[-2500:] + done.stderr[-600:]
 
 
 @contextmanager

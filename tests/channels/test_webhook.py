@@ -28,7 +28,7 @@ def signature(request, secret):
 def test_the_stack_posts_signed_and_retries_under_one_id(start, store):
     name = "/hook" if store == "ssm" else "arn:aws:secretsmanager:us-east-1:123456789012:secret:hook"
     with receiving() as hook:
-        parameters = {"WebhookUrl": hook.url, "WebhookSecret": name}
+        parameters = {"WebhookUrl": hook.url, "WebhookSecret" if store == "ssm" else "WebhookSecretArn": name}
         rig = start("06-01T08:00", "moto", parameters, real_channels=True, default_channel="webhook")
         if store == "ssm":
             boto3.client("ssm").put_parameter(Name=name, Value=SECRET, Type="SecureString")

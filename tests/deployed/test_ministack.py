@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import subprocess
 import sys
 import time
@@ -38,6 +39,8 @@ def hook(tmp_path_factory):
     folder = tmp_path_factory.mktemp("deployed")
     copy_project(folder)
     template = (folder / "template.yaml").read_text().replace("cron(0/15 * * * ? *)", "cron(* * * * ? *)")
+    # MiniStack does not turn this parameter's text into a number.
+    template = re.sub(r"MaximumConcurrency: !Ref \w+", "MaximumConcurrency: 3", template)
     # On AWS, sqs:SendMessage covers batches. MiniStack wants the name.
     (folder / "template.yaml").write_text(
         template.replace('"sqs:SendMessage"', '"sqs:SendMessage", "sqs:SendMessageBatch"')
@@ -54,7 +57,7 @@ def hook(tmp_path_factory):
             "--parameter-overrides",
             f"Architecture={'x86_64' if platform.machine() == 'x86_64' else 'arm64'}",
             *("DefaultChannel=webhook", f"WebhookUrl={hook.url}", "WebhookSecret=/daybreak/secret"),
-            *("SweepPartSize=500", "SweepConcurrency=2", "DeliveryConcurrency=3"),
+            "SweepPartSize=500",
         ]
         sam(folder, "build", *parameters)
         settings = ["--config-file", str(folder / "infra/samconfig.toml"), "--no-confirm-changeset"]

@@ -129,4 +129,5 @@ def test_every_metric_that_is_watched_is_one_the_handlers_emit(start):
 
 
 def test_every_alarm_has_a_runbook_section():
-    assert set(ALARMS) <= set(re.findall(r"^### (\w+)", Path("docs/runbook.md").read_text(), re.MULTILINE))
+    kinds = {alarm["AlarmName"]["Fn::Sub"].split("-")[1] for alarm in ALARMS.values()}
+    assert kinds == set(re.findall(r"^### (\w+)", Path("docs/runbook.md").read_text(), re.MULTILINE))

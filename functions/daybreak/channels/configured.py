@@ -60,7 +60,9 @@ class Configured(Mapping[str, Channel]):
             from daybreak.channels.webhook import WebhookChannel
 
             return WebhookChannel(
-                values["WebhookUrl"], self._secret(values["WebhookSecret"]), self._clock.now
+                values["WebhookUrl"],
+                self._secret(values["WebhookSecretArn"] or values["WebhookSecret"]),
+                self._clock.now,
             )
         if name == "python":
             from daybreak.channels.function import FunctionChannel

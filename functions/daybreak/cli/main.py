@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, NoRegionError
 
-from daybreak.cli import asking, calendar, changing, operating, rehearsing, repairing, transfer
+from daybreak.cli import asking, calendar, changing, estimating, operating, rehearsing, repairing, transfer
 from daybreak.cli.printing import say, tell
 from daybreak.core.errors import DaybreakError, InputError, NotFound
 from daybreak.core.zones import packaged
@@ -16,6 +16,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "preview": calendar.preview,
     "simulate": rehearsing.simulate,
     "serve": rehearsing.serve,
+    "estimate": estimating.estimate,
     "import": transfer.import_file,
     "export": transfer.export,
     "set": changing.set_schedule,

@@ -1,0 +1,36 @@
+"""python -m benchmarks [NAME...] [--record]. With --record, the costs that `estimate` uses are rewritten."""
+
+import json
+import os
+import platform
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from daybreak.report import capacity
+from tests.rig import offline_environment
+
+NAMES = ("units", "cpu", "deciding", "cold_start", "scaling", "memory", "million", "model")
+
+
+def main() -> None:
+    environment = offline_environment()
+    os.environ.clear()
+    os.environ.update(environment)
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    path = Path(capacity.__file__).with_name("measured.json")
+    measured: dict[str, float] = json.loads(path.read_text())
+    for name in [word for word in sys.argv[1:] if word != "--record"] or NAMES:
+        if name not in NAMES:
+            sys.exit(f"{name} is not one of {', '.join(NAMES)}")
+        module = import_module(f"benchmarks.{name}")
+        print(f"\n{name}: {(module.__doc__ or '').splitlines()[0]}", flush=True)
+        module.run(measured)
+        if "--record" in sys.argv:
+            path.write_text(
+                json.dumps({key: float(f"{v:.4g}") for key, v in measured.items()}, indent=2) + "\n"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""Start-up of the built artifact on Python 3.13, against importing its boto3 and making the same clients."""
+
+import os
+import platform
+import subprocess
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.figures import figure
+from benchmarks.loopback import environment
+from tests.emulator import TOOLS, copy_project, sam
+
+ROUNDS = 15
+OURS = "import daybreak.handlers.{}, daybreak.wiring as w; e = w.in_lambda(); "
+CASES = {
+    "tick": (OURS.format("tick") + "e.queues._clients['sqs']", ("dynamodb", "sqs")),
+    "deliver": (OURS.format("deliver") + "e.channels['sns']._clients['sns']", ("dynamodb", "sns")),
+}
+
+
+def run(measured):
+    with TemporaryDirectory() as name:
+        copy_project(folder := Path(name))
+        machine = "x86_64" if platform.machine() == "x86_64" else "arm64"
+        sam(folder, "build", "TickFunction", "--parameter-overrides", f"Architecture={machine}")
+        variables = os.environ | environment()
+
+        def seconds(script):
+            # As on Lambda, the artifact has no bytecode and none can be written.
+            command, began = [TOOLS / "sam/bin/python", "-S", "-B", "-c", script], time.perf_counter()
+            subprocess.run(command, cwd=folder / ".aws-sam/build/TickFunction", env=variables, check=True)
+            return time.perf_counter() - began
+
+        for role, (script, services) in CASES.items():
+            bare = f"import boto3; [boto3.client(name) for name in {services}]"
+            ours, floor = map(
+                median, zip(*[(seconds(script), seconds(bare)) for _ in range(ROUNDS)], strict=True)
+            )
+            figure(f"{role}, s", ours)
+            figure("bare boto3, s", floor)
+            figure("ratio", ours / floor, most=1.5)
+            measured["cold_start"] = ours

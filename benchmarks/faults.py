@@ -1,0 +1,49 @@
+"""The long fault run: python -m benchmarks.faults [OCCURRENCES [FIRST_SEED]]. Exits 1 on any breach."""
+
+import os
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from time import perf_counter
+
+from benchmarks.figures import figure
+from daybreak.core.instants import DAY, HOUR, parse_instant
+from daybreak.engine.settings import Settings
+from daybreak.local.population import population
+from daybreak.local.simulation import Scenario, simulate
+
+# The eve of an offset change in the Americas, Europe or the Pacific, in spring and in autumn.
+EVES = ("03-06", "03-27", "04-03", "09-04", "10-02", "10-23", "10-30")
+
+
+def run_seed(seed):
+    start = parse_instant(f"2026-{EVES[seed % 7]}T00:00:00Z", "start")
+    rates, spread = {"email": 2} if seed % 3 == 0 else {}, 600 if seed % 5 == 0 else 0
+    settings = Settings(punctual=seed % 2 == 1, spread=spread, rates=rates, page=25, part=100)
+    outages = ((start + 2 * DAY, start + 2 * DAY + 15 * HOUR),) if seed % 11 < 2 else ()
+    scenario = Scenario(start, start + 4 * DAY, settings, outages=outages, seed=seed)
+    outcome = simulate(population(seed, 3000, scenario.start, scenario.end), scenario, print)
+    for breach in outcome.verdict.breaches:
+        print(f"seed {seed}: {breach}", flush=True)
+    counts = Counter(runs=1, owed=outcome.verdict.owed, breaches=len(outcome.verdict.breaches))
+    counts.update(f"ended {row.status}" for row in outcome.rows)
+    counts.update({f"injected: {name}": count for name, count in outcome.injected.items()})
+    return counts
+
+
+def main():
+    wanted, seed = ([*map(int, sys.argv[1:]), 0] if sys.argv[1:] else [1_000_000, 0])[:2]
+    totals, began, together = Counter(), perf_counter(), os.cpu_count() or 1
+    with ProcessPoolExecutor(together) as pool:
+        while totals["owed"] < wanted:
+            for counts in pool.map(run_seed, range(seed, seed := seed + together)):
+                totals.update(counts)
+            print(f"{totals['owed']:,} of {wanted:,}", file=sys.stderr, flush=True)
+    for name, count in sorted(totals.items()):
+        figure(name, count)
+    figure("seconds", perf_counter() - began)
+    sys.exit(1 if totals["breaches"] else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+"""The environment that template.yaml gives a function, with its tables and queues made on MiniStack."""
+
+import json
+
+import boto3
+
+from daybreak.local.moto_stack import template
+
+STORAGE = ("AWS::DynamoDB::Table", "AWS::SQS::Queue", "AWS::SNS::Topic")
+
+
+def environment(resources: dict[str, str] | None = None, **parameters: str) -> dict[str, str]:
+    """A resource that is not given stands as its own name."""
+    source = template()
+    values = {name: str(found["Default"]) for name, found in source["Parameters"].items()} | parameters
+    values |= {"AWS::StackName": "bench"} | (resources or {})
+    variables = source["Globals"]["Function"]["Environment"]["Variables"]
+    variables |= source["Resources"]["DeliverFunction"]["Properties"]["Environment"]["Variables"]
+    return {name: values.get(value["Ref"], value["Ref"]) for name, value in variables.items()}
+
+
+def create_storage() -> dict[str, str]:
+    source = template()
+    resources = {name: found for name, found in source["Resources"].items() if found["Type"] in STORAGE}
+    body = {"Parameters": source["Parameters"], "Conditions": source["Conditions"], "Resources": resources}
+    body["Outputs"] = {name: source["Outputs"][name] for name in resources}
+    cloudformation = boto3.client("cloudformation")
+    cloudformation.create_stack(StackName="bench", TemplateBody=json.dumps(body))
+    cloudformation.get_waiter("stack_create_complete").wait(StackName="bench", WaiterConfig={"Delay": 1})
+    (stack,) = cloudformation.describe_stacks(StackName="bench")["Stacks"]
+    return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}

@@ -1,0 +1,112 @@
+"""Peak memory of a worker and of an import. Their storage is in another process, or discarded."""
+
+import os
+import re
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
+from multiprocessing import get_context
+from multiprocessing.managers import BaseManager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+
+from benchmarks.crowds import START, TYPICAL, crowd
+from benchmarks.figures import figure
+from daybreak import wiring
+from daybreak.core.instants import HOUR
+from daybreak.engine.settings import Settings
+from daybreak.files.importing import Saver, Terms
+from daybreak.handlers import tick
+from daybreak.local.backend import in_memory, rewire
+from daybreak.local.memory_database import MemoryDatabase
+from daybreak.local.world import World
+
+
+def peak_mb():
+    return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+class Filled(MemoryDatabase):
+    def __init__(self, users):
+        super().__init__()
+        engine = in_memory(World(START), Settings()).engine
+        rewire(engine, database=self)
+        Saver(engine, Terms())(list(crowd(users, ["UTC"])))
+
+    def query(self, *args, **named):
+        return list(super().query(*args, **named))
+
+
+class Elsewhere(BaseManager):
+    pass
+
+
+Elsewhere.register("Filled", Filled)
+
+
+def worker(users, variables):
+    """One invocation of the real handler sweeps the whole crowd, with splitting turned off."""
+    os.environ.update(variables)
+    with (
+        Elsewhere(ctx=get_context("spawn")) as elsewhere,
+        open(os.devnull, "w") as null,
+        redirect_stdout(null),
+    ):
+        engine, sizes = wiring.in_lambda(), []
+        engine.queues._clients["sqs"]
+        engine.clock.now = lambda: START + 9 * HOUR
+        queues = SimpleNamespace(send=lambda queue, batch: sizes.append(len(batch) * (queue == "sns")) or [])
+        # MemoryDatabase is not thread-safe, and the manager serves each thread from one of its own.
+        rewire(engine, database=_Locked(elsewhere.Filled(users)), queues=queues)
+        tick.handler({}, SimpleNamespace(get_remaining_time_in_millis=lambda: 10**9))
+    assert sum(sizes) == users
+    return peak_mb()
+
+
+class _Locked:
+    def __init__(self, database):
+        self._database, self._thread = database, wiring.ThreadPoolExecutor(1)
+
+    def __getattr__(self, name):
+        return lambda *args, **named: self._thread.submit(
+            getattr(self._database, name), *args, **named
+        ).result()
+
+
+class Forgetful(MemoryDatabase):
+    def put(self, put):
+        return super().put(put) if put.table == "control" else None
+
+
+def importing(path, variables):
+    from daybreak.cli.transfer import import_file
+
+    os.environ.update(variables)
+    engine = wiring.in_lambda()
+    engine.clock.now = lambda: START
+    rewire(engine, database=Forgetful())
+    wiring.connect = lambda *_: engine
+    with open(os.devnull, "w") as null, redirect_stderr(null):
+        print("  ", end="")
+        import_file(path)
+    return peak_mb()
+
+
+def apart(function, *args):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
+
+
+def run(measured):
+    from benchmarks.loopback import environment
+
+    variables = environment(SweepPartSize="100000000")
+    for users in (10_000, 100_000):
+        figure(f"a worker that sweeps {users:,}, MB", apart(worker, users, variables), most=256)
+    with TemporaryDirectory() as folder:
+        with (path := Path(folder) / "users.csv").open("w") as file:
+            file.write("user_id,zone,time,email\n")
+            file.writelines(
+                f"user-{n},{TYPICAL[n % 10]},9:00,user-{n}@example.com\n" for n in range(1_000_000)
+            )
+        figure("an import of 1,000,000 rows, MB", apart(importing, path, variables), most=300)

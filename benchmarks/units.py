@@ -1,0 +1,69 @@
+"""DynamoDB units and SQS requests a send, over one steady day of 10,000 users with its audits."""
+
+from datetime import datetime
+
+from benchmarks.crowds import START, TYPICAL, crowd
+from benchmarks.figures import figure
+from benchmarks.meter import MeteredDatabase, MeteredQueues, size
+from daybreak.core.instants import DAY, QUARTER
+from daybreak.core.zones import packaged
+from daybreak.engine.settings import Settings
+from daybreak.local.app import App
+from daybreak.local.backend import in_memory, rewire
+from daybreak.local.cloud import Cloud
+from daybreak.local.receiver import Receiver
+from daybreak.local.world import World
+from daybreak.store.database import ABSENT, Put, scan_pages
+
+USERS = 10_000
+
+
+def daybreak(zones):
+    world = World(START)
+    backend = in_memory(world, Settings())
+    database, queues = MeteredDatabase(world.monotonic), MeteredQueues(world.monotonic)
+    rewire(backend.engine, database=database, queues=queues)
+    cloud = Cloud(world, backend, Receiver(world))
+    app = App(cloud, print)
+    for entry in crowd(USERS, zones):
+        app.save(entry)
+    cloud.run_until(START + 5 * DAY)  # By now the saves are too old to be looked back at.
+    database.units.clear()
+    queues.requests, before = 0, len(cloud.receiver.arrivals)
+    cloud.run_until(START + 6 * DAY)
+    assert len(cloud.receiver.arrivals) - before == USERS
+    row = max(map(size, database.items["ledger"].values()))
+    return database.units["write"] / USERS, database.units["read"] / USERS, queues.requests / USERS, row
+
+
+def plain_recipe(zones):
+    """Scan everyone on each tick, and try the claim for all whose clock has passed 09:00."""
+    database, sent = MeteredDatabase(), 0
+    for entry in crowd(USERS, zones):
+        database.put(Put("schedules", {"pk": entry.request.user_id, "sk": "daily"} | entry.request.patch))
+    for day in range(2):
+        database.units.clear()
+        sent = 0
+        for now in range(START + day * DAY, START + (day + 1) * DAY, QUARTER):
+            for item in (item for page in scan_pages(database, "schedules") for item in page):
+                if (local := datetime.fromtimestamp(now, packaged()[item["zone"]])).hour >= 9:
+                    sent += not database.put(
+                        Put("ledger", {"pk": item["pk"], "sk": str(local.date())}, ABSENT)
+                    )
+    assert sent == USERS
+    return database.units["write"] / USERS, database.units["read"] / USERS
+
+
+def run(measured):
+    writes, reads, requests, row = daybreak(TYPICAL)
+    measured.update(write_units=writes, read_units=reads, sqs_requests=requests, row_bytes=row)
+    figure("five zones: write units", writes, most=3.1)
+    figure("five zones: read units", reads, most=2)
+    figure("five zones: SQS requests", requests, most=0.35)
+    figure("bytes in a ledger row", row, most=1024)
+    for name, value in zip(("write units", "read units"), plain_recipe(TYPICAL), strict=True):
+        figure(f"the plain recipe: {name}", value)
+    for name, value in zip(
+        ("write units", "read units", "SQS requests"), daybreak(packaged().names()), strict=False
+    ):
+        figure(f"spread evenly over every zone: {name}", value)
