@@ -62,3 +62,11 @@ def test_ids_are_opaque(either):
     assert either.recipients() == sorted([*ids, "a"])
     with pytest.raises(InputError, match="256"):
         either.save("x" * 257, zone="UTC")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["2026-03-15 2026-04-20", "15 March 2026; April 20, 2026", "{2026-03-15 00:00:00,20.04.2026}"],
+)
+def test_spellings_of_a_list_of_dates(rig, typed):
+    assert rig.save("u", zone="UTC", exclude=typed).new.exclude == ["2026-03-15", "2026-04-20"]

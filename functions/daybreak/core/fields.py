@@ -61,9 +61,20 @@ def _choice(field: str, choices: tuple[str, ...]) -> Callable[[object], str]:
     return parse
 
 
-def _exclude(value: object) -> frozenset[date]:
+def _listed_dates(cell: str) -> list[str]:
+    """A date may be several words, as in `March 15, 2026`. It ends at the word that holds its year."""
+    days, words = [], []
     # Brackets, braces and quotes are how JSON and SQL exports write a list.
-    days = re.findall(r"[^\s,;|\[\]{}\"']+", value) if isinstance(value, str) else value
+    for word in re.findall(r"[^\s,;|\[\]{}\"']+", cell):
+        words += [] if re.fullmatch(r"00?:00(:00)?", word) else [word]
+        if re.search(r"[0-9]{4}", word):
+            days.append(" ".join(words))
+            words = []
+    return [*days, " ".join(words)] if words else days
+
+
+def _exclude(value: object) -> frozenset[date]:
+    days = _listed_dates(value) if isinstance(value, str) else value
     if not isinstance(days, list | tuple | set | frozenset):
         raise InputError("exclude", value, "must be a list of dates")
     if len(days) > MAX_EXCLUDED:

@@ -78,7 +78,8 @@ class UsersFile:
             raise InputError("file", self._path.name, "is empty")
         if first == "[" or first.replace(" ", "").startswith("[{"):
             raise InputError("file", self._path.name, "is a JSON array; give one object a line (jq -c '.[]')")
-        self.is_json = first.startswith("{")
+        objects = sum(line.lstrip().startswith('{"') for line in lines.ahead)
+        self.is_json = first.startswith("{") or 2 * objects > len(lines.ahead)
         return _json_records(lines) if self.is_json else self._csv_records(lines)
 
     def _find_header(self, lines: _Lines) -> str:

@@ -92,9 +92,7 @@ def simulate(
             prepare(cloud)
         for edit in edits:
             at = edit.at or start
-            if at > end:
-                refuse(edit.line, InputError("at", format_instant(at), "is after the end of the simulation"))
-            elif at != start:
+            if at != start and at <= end:
                 world.at(
                     at, partial(app.save_among_faults if cloud.faults and at > start else app.save, edit)
                 )
