@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from daybreak.core.instants import DAY, Instant, dates_near, utc_midnight
+from daybreak.core.rule import Rule
 from daybreak.core.schedule import Version
 from daybreak.core.wallclock import Occurrence
 from daybreak.core.zones import ZoneData
@@ -32,6 +34,13 @@ class Owed(NamedTuple):
 def earliest_instant(day: date) -> Instant:
     """A version that ended before this has no bearing on the date."""
     return utc_midnight(day) - DAY
+
+
+@lru_cache(maxsize=4096)
+def _dates_due(rule: Rule, zones: ZoneData, after: Instant, through: Instant) -> tuple[date, ...]:
+    """Many users share a rule, so this is worked out once for all of them."""
+    found = (rule.on(day, zones) for day in dates_near(after, through))
+    return tuple(occurrence.day for occurrence in found if occurrence and after < occurrence.due <= through)
 
 
 class Timeline:
@@ -63,7 +72,11 @@ class Timeline:
 
     def between(self, after: Instant, through: Instant) -> Iterator[Owed]:
         """Everything that became owed in (after, through], in order of date."""
-        for day in dates_near(after, through):
+        rules = (version.rule for version in self.versions)
+        # What a version owes falls on its rule's instant, or on its save if the edit jumped over that.
+        edited = any(after < version.saved_at <= through for version in self.versions[1:])
+        named = {day for rule in rules for day in _dates_due(rule, self._zones, after, through)}
+        for day in dates_near(after, through) if edited else sorted(named):
             if (owed := self.on(day)) and after < owed.since <= through:
                 yield owed
 

@@ -1,5 +1,6 @@
 """A whole run: save the rows, tick through the time, drain the queues, check the result."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -76,6 +77,18 @@ def staged_cloud(scenario: Scenario, begin: float | None = None) -> Iterator[Clo
         yield cloud
 
 
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """A run keeps nearly all that it makes, and searching it for garbage would take a third of the time."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000, 50, 100)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@_fewer_collections()
 def simulate(
     entries: Iterable[Entry],
     scenario: Scenario,
