@@ -18,7 +18,7 @@ from daybreak.aws.dynamodb import DynamoDB
 from daybreak.aws.eventbridge import EventBridge
 from daybreak.aws.sqs import SQS
 from daybreak.channels.configured import Configured
-from daybreak.core.errors import DaybreakError, NotFound
+from daybreak.core.errors import DaybreakError, InputError, NotFound
 from daybreak.core.zones import packaged
 from daybreak.engine.context import Engine
 from daybreak.engine.ports import QUEUES, Clock, In, Observer, Out, one_by_one, outcome_of
@@ -124,6 +124,10 @@ def connect(stack: str | None = None, endpoint: str | None = None, session: obje
     stack, endpoint = stack or setting("STACK") or "daybreak", endpoint or setting("ENDPOINT")
     clock = SystemClock()
     if endpoint:
+        if not endpoint.startswith("http://"):
+            raise InputError(
+                "endpoint", endpoint, "must be what `daybreak serve` prints, like http://127.0.0.1:4747"
+            )
         endpoint = endpoint.rstrip("/")
         clock, session = ServedClock(endpoint), boto3.Session("local", "local", region_name=LOCAL_REGION)
     clients = Clients(session, endpoint)

@@ -180,3 +180,17 @@ def test_tzdiff_compares_the_stack_s_own_data_and_a_command_warns_of_a_differenc
     ]
     assert "the stack has old" in result.err
     assert "09:00:00+07:00  09:00:00+08:00" in daybreak("tzdiff --stack daybreak", tmp_path / "new").out
+
+
+@pytest.mark.parametrize(
+    ("rrule", "days"),
+    [
+        ("FREQ=YEARLY;BYWEEKNO=10", ["04"]),
+        ("FREQ=WEEKLY;BYDAY=MO,WE,FR;BYSETPOS=2;COUNT=2", ["04", "11"]),
+        ("FREQ=WEEKLY;INTERVAL=2;BYDAY=SU,TH;WKST=SU;UNTIL=2026-03-15", ["05", "15"]),
+    ],
+)
+def test_the_checker_agrees_about_unusual_rules(daybreak, tmp_path, rrule, days):
+    (tmp_path / "u.csv").write_text(f'user_id,zone,start,rrule\nu,UTC,2026-03-04,"{rrule}"')
+    result = daybreak("simulate --json --from 2026-03-01T00:00Z --to 2026-03-21T00:00Z", tmp_path / "u.csv")
+    assert (result.status, [row["logical_date"][8:] for row in result.objects]) == (0, days)

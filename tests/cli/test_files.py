@@ -148,3 +148,18 @@ def test_an_export_imports_back_unchanged_and_holds_no_formula(daybreak, rig, tm
             assert not any(cell.startswith(tuple("=+-@\t\r")) for row in csv.reader(text) for cell in row)
         else:
             assert sorted(json.loads(line)["user_id"] for line in text) == sorted([*users, "all"])
+
+
+def test_the_stored_channel_chooses_between_email_and_phone(daybreak, rig, file):
+    rig.save("texts", zone="UTC", channel="sms", address="+14155550100")
+    rig.save("mail", zone="UTC", channel="email", address="old@example.com")
+    daybreak(
+        "import", file("id,email,phone\ntexts,a@example.com,+14155550101\nmail,b@example.com,+14155550102")
+    )
+    assert [rig.client.get(user).address for user in ("texts", "mail")] == ["+14155550101", "b@example.com"]
+
+
+def test_an_export_keeps_its_target_private(daybreak, tmp_path):
+    (tmp_path / "out.csv").touch(0o600)
+    assert (daybreak("export", tmp_path / "out.csv").status, daybreak("export", tmp_path).status) == (0, 2)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600]

@@ -170,3 +170,24 @@ def test_a_corrupt_schedule_is_mended_by_saving_it_again(rig):
     rig.save("u", zone="UTC")
     rig.until("06-01T10:00")
     assert rig.recipients() == ["u"]
+
+
+def test_clearing_the_date_ends_a_pause_but_not_one_that_had_no_date(rig):
+    rig.save("back", zone="UTC", paused_until="2026-06-05")
+    rig.save("gone", zone="UTC", paused=True)
+    for user in ("back", "gone"):
+        rig.save(user, paused_until=None)
+    rig.until("06-01T10:00")
+    assert rig.recipients() == ["back"]
+
+
+def test_periods_tile_when_travel_puts_a_date_before_the_one_it_follows(rig):
+    rig.save("u", zone="America/Los_Angeles", time="23:00", start="2026-01-01")
+    rig.until("06-02T06:30")
+    rig.save("u", zone="Europe/London", time="06:00")
+    rig.until("06-03T12:00")
+    assert [(a.send.period_start[5:13], a.send.scheduled_at[5:13]) for a in rig.receiver.arrivals[1:]] == [
+        ("06-01T06", "06-02T06"),
+        ("06-02T05", "06-02T05"),
+        ("06-02T06", "06-03T05"),
+    ]

@@ -104,6 +104,7 @@ def test_a_halt_holds_queued_sends_for_weeks_and_the_policy_decides_on_release(r
     rig.until("06-20T10:00")
     assert (rig.sent(), operations.status(rig.engine)["dead_letters"]) == ([], 0)
     assert operations.held_count(rig.engine) == 40
+    assert audit.run(rig.engine, at("06-01T00:00"), at("06-20T00:00")).gaps == []
     operations.release(rig.engine, "operator")
     rig.until("06-20T11:00")
     assert [how for _, how in rig.ledger("strict")] == ["late"] * 19 + ["delivered"]

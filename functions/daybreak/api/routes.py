@@ -8,6 +8,7 @@ from aws_lambda_powertools.event_handler.exceptions import NotFoundError
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
 from aws_lambda_powertools.event_handler.openapi.models import APIKey
 from aws_lambda_powertools.event_handler.openapi.params import Query
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from daybreak.api.bodies import Error, Options, Pause, Problem, Save
 from daybreak.client import Change, ChangeRecord, Client, Erasure, Explanation, HistoryPage, Schedule
@@ -27,13 +28,23 @@ Day = Annotated[str | None, Query(description="A local date.")]
 
 def respond(engine: Engine, event: dict[str, Any]) -> dict[str, Any]:
     if len(event.get("body") or "") > MAX_BODY:
-        body = Error(message=f"the body is larger than {MAX_BODY} bytes").model_dump_json()
-        return {"statusCode": 413, "headers": {"Content-Type": "application/json"}, "body": body}
+        return _unread(413, f"is larger than {MAX_BODY} bytes")
+    try:
+        json.loads(APIGatewayProxyEventV2(event).decoded_body or "{}")
+    except (ValueError, RecursionError):
+        return _unread(422, "is not JSON, or is nested too deeply, or holds too long a number")
     # The API speaks only JSON, whatever `curl -d` calls it.
     headers = (event.get("headers") or {}) | {"content-type": "application/json"}
     app.context["client"] = Client._on(engine)
     context: Any = None
     return app.resolve(event | {"headers": headers, "body": event.get("body") or "{}"}, context)
+
+
+def _unread(status: int, problem: str) -> dict[str, Any]:
+    body = Error(
+        message=f"body: {problem}", errors=[Problem(field="body", problem=problem)]
+    ).model_dump_json()
+    return {"statusCode": status, "headers": {"Content-Type": "application/json"}, "body": body}
 
 
 def _client() -> Client:

@@ -173,8 +173,10 @@ def _carry_out(
         queued = f" {len(change.queued)} queued: {'cancelled' if change.cancels_queued else 'kept'}."
         version = f" It is at version {change.new.version}." if change.new else ""
         say(f"{change.action.title()}.{version}{queued if change.queued else ''}")
+    elif change.action == "unchanged":
+        say("Nothing changes." + (" What is queued stays; a pause would cancel it." if change.queued else ""))
     else:
-        say("Nothing changes." if change.action == "unchanged" else "This was a dry run: nothing was saved.")
+        say("This was a dry run: nothing was saved.")
 
 
 def _describe(change: Change, aside: bool) -> None:

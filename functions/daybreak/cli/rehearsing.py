@@ -16,7 +16,7 @@ from daybreak.cli import options as o
 from daybreak.cli.printing import LEDGER_COLUMNS, counted, show, tell
 from daybreak.cli.transfer import staged_file, tell_refusals
 from daybreak.core.errors import InputError
-from daybreak.core.instants import MINUTE, Instant, format_instant, parse_instant
+from daybreak.core.instants import MINUTE, QUARTER, Instant, format_instant, parse_instant
 from daybreak.core.send import Result, Send
 from daybreak.engine.settings import Settings
 from daybreak.local import simulation
@@ -99,7 +99,9 @@ def simulate(
         show(
             (row.public() for row in outcome.rows), LEDGER_COLUMNS, as_json, "Nothing was owed in that time."
         )
-        _summarise(outcome)
+        _summarise(outcome, scenario)
+        if later := sum((entry.at or 0) > scenario.end for entry in staged.entries()):
+            tell(f"{later:,} rows have an `at` after --to, and were not reached.")
         tell_refusals(staged)
         refused = staged.refused()
     if report:
@@ -109,7 +111,7 @@ def simulate(
     raise Exit(1 if outcome.verdict.breaches else 2 if refused else 0)
 
 
-def _summarise(outcome: Outcome) -> None:
+def _summarise(outcome: Outcome, scenario: Scenario) -> None:
     if outcome.injected:
         tell(f"Faults: {counted(dict(sorted(outcome.injected.items())))}.")
     arrivals, breaches = outcome.cloud.receiver.arrivals, outcome.verdict.breaches
@@ -119,6 +121,10 @@ def _summarise(outcome: Outcome) -> None:
         tell("BREACH " + ": ".join(breach))
     if not breaches:
         tell(f"Checked: {outcome.verdict.owed:,} owed, none lost, doubled or early.")
+    if (last := outcome.cloud.last_tick or scenario.start) <= scenario.end - QUARTER:
+        tell(
+            f"The outage outlasts the run, so nothing due after {format_instant(last)} was swept or checked."
+        )
 
 
 def serve(

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from time import monotonic
 from typing import Annotated
 
@@ -120,10 +122,11 @@ def export(
     else:
         as_json = as_json or file.suffix.lower() in (".jsonl", ".ndjson", ".json")
         # Written aside first, so that a failed export does not cost the last good one.
-        partial = file.with_name(file.name + ".partial")
-        with partial.open("w", encoding="utf-8" if as_json else "utf-8-sig", newline="") as out:
-            count = exporting.write(heads, out, as_json)
-        partial.replace(file)
+        with TemporaryFile("w+", encoding="utf-8", newline="") as aside:
+            count = exporting.write(heads, aside, as_json)
+            aside.seek(0)
+            with file.open("w", encoding="utf-8" if as_json else "utf-8-sig", newline="") as out:
+                copyfileobj(aside, out)
     tell(f"{count:,} schedules exported.")
     if heads.unreadable:
         tell(f"{heads.unreadable:,} could not be read and were left out. See `daybreak status`.")

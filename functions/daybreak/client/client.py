@@ -23,7 +23,7 @@ from daybreak.core.errors import InputError, NotFound
 from daybreak.core.keys import ScheduleKey, user_key
 from daybreak.core.schedule import DEFAULT_NAME, Version
 from daybreak.core.spellings import parse_date
-from daybreak.core.wallclock import Occurrence
+from daybreak.core.wallclock import Occurrence, local_date
 from daybreak.engine import changes, explain, moves
 from daybreak.engine.context import Engine
 from daybreak.store.database import LAST
@@ -193,6 +193,10 @@ class Client:
         plan = self._editor.plan(request, engine.schedules.item(request.key))
         old, new = plan.live, plan.new or plan.live
         assert new
+        rule = new.head.rule
+        if verb == "pause" and not rule.paused_on(today := local_date(engine.zones[rule.zone], plan.now)):
+            problem = f"is the first date to send again, so it must be after the user's today, {today}"
+            raise InputError("until", str(rule.paused_until), problem)
         jumped = (owed for owed in new.between(new.head.saved_at - 1, new.head.saved_at) if owed.jumped)
         change = Change(
             action=new.head.action if plan.new else "unchanged",

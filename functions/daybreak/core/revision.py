@@ -29,6 +29,8 @@ def revise_rule(old: Rule | None, patch: Patch, now: Instant, zones: ZoneData) -
         values["paused"] = True
     elif "paused" in values:
         values["paused_until"] = None
+    elif "paused_until" in values and old and old.paused_until:
+        values["paused"] = False  # The date was the pause. Clearing it must not pause for ever.
     rule = (old or defaults)._replace(**values)
     recurrence.parse(rule.rrule, rule.start)
     return rule

@@ -28,7 +28,7 @@ REASONS = {
     "deleted": "the schedule was deleted before it was sent",
     "edited": "an edit asked to cancel what was queued",
     "withdrawn": "it was claimed ahead, and a change then moved or removed it; the date can still be sent",
-    "erased": "the user was erased",
+    "erased": "the user was erased, and all that is kept is that this date must not be sent again",
     "rejected": "the provider refused it for good",
     "attempts_exhausted": "every attempt failed",
     "window_closed": "its attempts failed until the missed-run policy allowed no more",

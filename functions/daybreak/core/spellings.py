@@ -1,7 +1,7 @@
 """Times, dates and booleans as people and spreadsheets write them."""
 
 import re
-from datetime import date, datetime
+from datetime import date, datetime, time
 from functools import lru_cache
 
 from daybreak.core.errors import InputError
@@ -40,7 +40,7 @@ def parse_date(value: object, field: str) -> date:
 def _readings(text: str) -> list[date]:
     from dateutil import parser
 
-    if not re.search(r"[0-9]{4}", text):
+    if not re.search(r"[0-9]{4}", text) or not text[0].isalnum():
         return []
     year_first = text[:4].isdigit()
     found: set[date] = set()
@@ -48,15 +48,14 @@ def _readings(text: str) -> list[date]:
         try:
             # Two defaults that differ in every part show whether the text left a part out.
             one, other = (
-                parser.parse(
-                    text, default=default, dayfirst=day_first, yearfirst=year_first, ignoretz=True
-                ).date()
+                parser.parse(text, default=default, dayfirst=day_first, yearfirst=year_first, ignoretz=True)
                 for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
             )
         except (ValueError, OverflowError):
             continue
-        if one == other:
-            found.add(one)
+        # dateutil reads the end of a range, as in 2026-03-02..2026-03-05, as a time of day.
+        if one == other and (one.time() == time() or ":" in text):
+            found.add(one.date())
     return sorted(found)
 
 

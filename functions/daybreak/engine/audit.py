@@ -8,7 +8,7 @@ from typing import Any
 from daybreak.core.errors import Unreadable
 from daybreak.core.instants import DAY, QUARTER, Instant
 from daybreak.core.keys import ScheduleKey
-from daybreak.engine import outbox, recheck, reconcile
+from daybreak.engine import outbox, pacing, recheck, reconcile
 from daybreak.engine.context import Budget, Engine
 from daybreak.engine.ports import all_of
 from daybreak.engine.reconcile import Finding, Tally
@@ -86,10 +86,19 @@ def default_end(engine: Engine) -> Instant:
 
 def run(engine: Engine, after: Instant, through: Instant) -> Audit:
     audit, lock, overdue = Audit(after, through), Lock(), engine.now() - SETTLING
+    halted = engine.control.switches().halted
+    lines = {channel: pacing.line_ends(engine, channel) for channel in engine.settings.rates}
 
     def is_gap(finding: Finding) -> bool:
         row = finding.row
-        return row is None or (row.open and max(finding.due.owed.since, row.wait_until) < overdue)
+        if row is None:
+            return True
+        waits = (
+            finding.due.owed.since + engine.settings.spread,
+            row.wait_until,
+            lines.get(row.channel or "", 0),
+        )
+        return row.open and not halted and max(waits) < overdue
 
     def add(page: reconcile.Page) -> None:
         with lock:

@@ -36,6 +36,8 @@ class Request(NamedTuple):
     """0 means that the schedule must not exist."""
     must_exist: bool = False
     fallback_zone: str | None = None
+    addresses: tuple[tuple[str, str], ...] = ()
+    """An address by channel, where the patch names no channel and so the stored one decides."""
 
     @property
     def key(self) -> ScheduleKey:
@@ -130,6 +132,8 @@ class Editor:
         else:
             falls_back = request.fallback_zone and "zone" not in patch and (head is None or head.deleted)
             patch = patch | {"zone": request.fallback_zone} if falls_back else patch
+            if head and not head.deleted and (address := dict(request.addresses).get(head.channel or "")):
+                patch = patch | {"address": address}
             channel = engine.settings.default_channel
             new = revision.revise(head, request.user_id, request.name, patch, now, engine.zones, channel)
             new = new._replace(fallback_zone=True) if new and falls_back else new

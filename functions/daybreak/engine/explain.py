@@ -60,7 +60,8 @@ def account(engine: Engine, head: Version, day: date) -> Account:
     now, at = engine.now(), owed.occurrence.local or format_instant(owed.occurrence.due)
     cursor = engine.control.cursor()
     if owed.since > now:
-        skipped = owed.occurrence.skipped
+        shadowed = owed.occurrence.due < engine.control.switches().shadow_until
+        skipped = owed.occurrence.skipped or ("shadow" if shadowed else None)
         answer, summary = (
             "upcoming",
             f"It will be skipped: {REASONS[skipped]}." if skipped else f"It is due at {at}.",
@@ -110,7 +111,7 @@ def _not_owed(engine: Engine, timeline: Timeline, day: date) -> Account:
     asked = next((v for v, end in zip(versions, ends, strict=False) if instant(v) <= end), timeline.head)
     rule, saved = asked.rule, format_instant(asked.saved_at)
     earlier = [v for v in versions if v.number < asked.number and v.saved_at < instant(v)]
-    if instant(asked) <= asked.saved_at and earlier and not (asked.deleted or rule.paused_on(day)):
+    if instant(asked) <= asked.saved_at and earlier and not asked.deleted and rule.on(day, engine.zones):
         asked, rule, saved = earlier[-1], earlier[-1].rule, format_instant(earlier[-1].saved_at)
     if instant(asked) <= asked.saved_at and asked.action == "created":
         reason, why = "saved_later", f"the schedule was first saved at {saved}, after that date's time"

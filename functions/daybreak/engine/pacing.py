@@ -10,6 +10,7 @@ from math import ceil, inf
 from typing import NamedTuple
 
 from daybreak.engine.context import Engine
+from daybreak.store.database import get
 
 MAX_SLEEP = 10
 _MICRO = 1_000_000
@@ -63,4 +64,5 @@ def line_ends(engine: Engine, channel: str) -> float:
     if channel not in engine.settings.rates:
         return 0
     step = ceil(_MICRO / engine.settings.rates[channel])
-    return (engine.database.advance((f"pace#{channel}", f"line#{step}"), 0, 0, 2**62) or 0) / _MICRO
+    line = get(engine.database, "control", (f"pace#{channel}", f"line#{step}"))
+    return int(line["next"]) / _MICRO if line else 0

@@ -9,11 +9,16 @@ from daybreak.engine.context import Engine
 
 
 def period_start(engine: Engine, timeline: Timeline, owed: Owed) -> Instant | None:
-    first = owed
+    first, ends = owed, list[Instant]()
     for earlier in _owed_before(engine, timeline, owed.occurrence.day):
-        if not _coalesced(engine, earlier):
-            return earlier.occurrence.due
+        if ends or not _coalesced(engine, earlier):
+            ends.append(earlier.occurrence.due)
+            # A date that an edit jumped over can fall before the one it follows. Its period is then empty.
+            if not earlier.jumped:
+                break
         first = earlier
+    if ends:
+        return min(max(ends), owed.occurrence.due)
     # Nothing was owed before, but a rule anchored in the past still says how long a period is.
     before = first.version.rule.before(first.occurrence.day, engine.zones)
     return next((occurrence.due for occurrence in before if not occurrence.skipped), None)

@@ -41,11 +41,15 @@ def entry_of(record: Record, is_json: bool, zones: ZoneData, default_channel: st
         if values.get(column):
             values["address"] = values[column]
             break
-    values.pop("email", None)
-    values.pop("phone", None)
+    offered = {name: values.pop(names[0], None) for name, names in _ADDRESSES.items()}
+    addresses = tuple(
+        (name, fields.text(address, "address", fields.MAX_ADDRESS))
+        for name, address in offered.items()
+        if address and "channel" not in values
+    )
     if "payload" in values and not is_json:
         try:
             values["payload"] = json.loads(values["payload"])
         except (ValueError, RecursionError):
             raise InputError("payload", values["payload"], 'must be JSON, like {"name": "Ada"}') from None
-    return Entry(record.line, Request(user_id, name, fields.check(values, zones)), at)
+    return Entry(record.line, Request(user_id, name, fields.check(values, zones), addresses=addresses), at)

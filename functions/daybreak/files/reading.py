@@ -48,7 +48,7 @@ class _Lines:
         line = rest = self._file.readline(MAX_ROW + 1)
         for _ in range(500):
             if len(rest) <= MAX_ROW or rest.endswith(("\n", "\r")):
-                return line.removeprefix("\ufeff")
+                return line
             rest = self._file.readline(MAX_ROW + 1)
         raise InputError("file", None, f"has a line far longer than the limit of {MAX_ROW} characters")
 
@@ -73,6 +73,8 @@ class UsersFile:
 
     def _records(self, lines: _Lines) -> Iterator[Record]:
         lines.ahead.extend(islice(iter(lines.read, ""), _ABOVE_HEADER))
+        if lines.ahead:
+            lines.ahead[0] = lines.ahead[0].removeprefix("\ufeff")
         first = next((line.strip() for line in lines.ahead if line.strip()), "")
         if not first:
             raise InputError("file", self._path.name, "is empty")

@@ -1,14 +1,15 @@
 """What a schedule should owe, worked out a second way for the checker. It imports nothing of Daybreak's."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from dateutil.rrule import rrulestr
 
+_WEEK = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _DEFAULTS: dict[str, Any] = {
     "time": 540,
     "rrule": "FREQ=DAILY",
@@ -62,9 +63,18 @@ def _instant(zone: ZoneInfo, day: date, minute: int, gap: str, fold: str) -> tup
 
 @lru_cache(maxsize=4096)
 def _dates(rrule: str, start: date, first: date, last: date) -> frozenset[date]:
-    anchor, low, high = (datetime(day.year, day.month, day.day) for day in (start, first, last))
-    rule = rrulestr(re.sub(r";?UNTIL=[^;]+", "", rrule).lstrip(";"), dtstart=anchor)
-    return frozenset(found.date() for found in rule.between(low, high, inc=True))
+    parts = dict(part.split("=") for part in rrule.split(";"))
+    parts.pop("UNTIL", None)
+    count, anchor = int(parts.pop("COUNT", 0)) or None, datetime(start.year, start.month, start.day)
+    weekly = parts["FREQ"] == "WEEKLY"
+    # dateutil departs from RFC 5545 twice: it fills a numbered week, and cuts the first week at the anchor.
+    if (weekly or "BYWEEKNO" in parts) and not parts.keys() & {"BYDAY", "BYMONTHDAY", "BYYEARDAY"}:
+        parts["BYDAY"] = _WEEK[start.weekday()]
+    if weekly:
+        anchor -= timedelta((start.weekday() - _WEEK.index(parts.get("WKST", "MO"))) % 7)
+    rule = rrulestr(";".join(map("=".join, parts.items())), dtstart=anchor)
+    days = takewhile(lambda day: day <= last, (found.date() for found in rule if found.date() >= start))
+    return frozenset(day for day in islice(days, count) if day >= first)
 
 
 def _ended(rrule: str, day: date, minute: int, instant: int) -> bool:
@@ -93,6 +103,8 @@ class Expected:
             rule["paused"] = True
         elif "paused" in save.patch:
             rule["paused_until"] = None
+        elif old and old["paused_until"] and not rule["paused_until"]:
+            rule["paused"] = False
         today = datetime.fromtimestamp(save.at, self._zone(rule["zone"])).date()
         return (
             _DEFAULTS | {"start": today} | {name: value for name, value in rule.items() if value is not None}
