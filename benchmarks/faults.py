@@ -1,9 +1,9 @@
 """The long fault run: python -m benchmarks.faults [OCCURRENCES [FIRST_SEED]]. Exits 1 on any breach."""
 
-import os
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from math import ceil
 from time import perf_counter
 
 from benchmarks.figures import figure
@@ -14,6 +14,7 @@ from daybreak.local.simulation import Scenario, simulate
 
 # The eve of an offset change in the Americas, Europe or the Pacific, in spring and in autumn.
 EVES = ("03-06", "03-27", "04-03", "09-04", "10-02", "10-23", "10-30")
+_OWED_A_RUN = 10_000
 
 
 def run_seed(seed):
@@ -33,12 +34,12 @@ def run_seed(seed):
 
 def main():
     wanted, seed = ([*map(int, sys.argv[1:]), 0] if sys.argv[1:] else [1_000_000, 0])[:2]
-    totals, began, together = Counter(), perf_counter(), os.cpu_count() or 1
-    with ProcessPoolExecutor(together) as pool:
-        while totals["owed"] < wanted:
-            for counts in pool.map(run_seed, range(seed, seed := seed + together)):
+    totals, began = Counter(), perf_counter()
+    with ProcessPoolExecutor() as pool:
+        while (short := wanted - totals["owed"]) > 0:
+            for counts in pool.map(run_seed, range(seed, seed := seed + ceil(short / _OWED_A_RUN))):
                 totals.update(counts)
-            print(f"{totals['owed']:,} of {wanted:,}", file=sys.stderr, flush=True)
+                print(f"{totals['owed']:,} of {wanted:,}", file=sys.stderr, flush=True)
     for name, count in sorted(totals.items()):
         figure(name, count)
     figure("seconds", perf_counter() - began)

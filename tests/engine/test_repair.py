@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 
 from daybreak import InputError, Result
@@ -158,3 +160,18 @@ def test_status_shows_a_stopped_tick(rig):
     rig.world.run_until(at("06-01T03:00"))
     found = operations.status(rig.engine)
     assert (found["cursor_lag_seconds"], found["last_tick"]) == (7200, "2026-06-01T01:00:00Z")
+
+
+def test_the_audit_of_many_edited_schedules_gets_through_throttling(rig):
+    for time in ("08:00", "09:00"):
+        for number in range(600):
+            rig.save(str(number), zone="UTC", time=time)
+    rig.until("06-01T12:00")
+    queries = count(1)
+
+    def throttled(real, table, *args, **named):
+        return 1 / 0 if table == "versions" and next(queries) % 200 == 0 else real(table, *args, **named)
+
+    rig.intercept("database", "query", throttled)
+    rig.until("06-01T13:00")
+    assert audit.latest(rig.engine).zones.total() == {"delivered": 600}

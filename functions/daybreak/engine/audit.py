@@ -42,11 +42,11 @@ def step(engine: Engine, job: Job, hop: int) -> Job | None:
     # A checkpoint holds every zone's counts and so is costly: write one every few pages.
     budget = Budget(engine.clock, _STEP_SECONDS)
     while True:
-        findings, bad, position = reconcile.page(engine, span, segment, position)
+        findings, bad, position, costly = reconcile.page(engine, span, segment, position)
         tally.add(findings)
         unreadable += len(bad)
         _act_on(engine, findings, bad, hop)
-        if position is None or budget.left() < 0:
+        if position is None or costly or budget.left() < 0:
             break
     state = state | {"position": position, "zones": tally.packed(), "unreadable": unreadable}
     if position:

@@ -9,13 +9,14 @@ from daybreak.core.instants import DAY, Instant, format_instant
 from daybreak.core.keys import ScheduleKey
 from daybreak.core.row import FINAL, Row
 from daybreak.engine.claims import Due, due_between
-from daybreak.engine.context import Engine
+from daybreak.engine.context import LOOK_BACK, Engine
 from daybreak.engine.ports import all_of
 from daybreak.store import ledger, schedules
 from daybreak.store.database import Item, ItemKey
 
 STANDINGS = (*FINAL, "open", "missing")
 _SEGMENT_SIZE = 20_000
+_QUERIES_A_PAGE = 64
 
 
 class Finding(NamedTuple):
@@ -31,6 +32,7 @@ class Page(NamedTuple):
     findings: list[Finding]
     unreadable: list[ScheduleKey]
     position: ItemKey | None
+    costly: bool
 
 
 class Tally(defaultdict[str, Counter[str]]):
@@ -70,10 +72,20 @@ def check_slice(engine: Engine, after: Instant, through: Instant) -> None:
         raise InputError("from", format_instant(after), problem)
 
 
+def _recently_edited(item: Item, after: Instant) -> bool:
+    saved_at = item.get("saved_at")
+    return item.get("version") != 1 and isinstance(saved_at, int) and saved_at >= after - LOOK_BACK
+
+
 def page(engine: Engine, span: tuple[int, int], segment: tuple[int, int], position: ItemKey | None) -> Page:
     after, through = span
     limit = max(1, 1000 // ((through - after) // DAY + 1))
     items, position = engine.database.scan("schedules", *segment, position, limit)
+    # A recently edited schedule costs a query, and a page of a thousand would seldom get through throttling.
+    edited = [n for n, item in enumerate(items) if _recently_edited(item, after)]
+    if cut := len(edited) > _QUERIES_A_PAGE:
+        items = items[: edited[_QUERIES_A_PAGE]]
+        position = schedules.key_of(items[-1])
     dues: list[Due] = []
     unreadable = []
 
@@ -93,7 +105,7 @@ def page(engine: Engine, span: tuple[int, int], segment: tuple[int, int], positi
             findings.append(Finding(due, ledger.decode(rows[due.key]) if due.key in rows else None))
         except Unreadable:
             unreadable.append(due.key.schedule)
-    return Page(findings, unreadable, position)
+    return Page(findings, unreadable, position, cut)
 
 
 def _pages(engine: Engine, span: tuple[int, int], segment: tuple[int, int]) -> Iterator[Page]:
