@@ -194,3 +194,12 @@ def test_the_checker_agrees_about_unusual_rules(daybreak, tmp_path, rrule, days)
     (tmp_path / "u.csv").write_text(f'user_id,zone,start,rrule\nu,UTC,2026-03-04,"{rrule}"')
     result = daybreak("simulate --json --from 2026-03-01T00:00Z --to 2026-03-21T00:00Z", tmp_path / "u.csv")
     assert (result.status, [row["logical_date"][8:] for row in result.objects]) == (0, days)
+
+
+def test_report_from_a_stack_and_from_a_simulation(daybreak, rig, tmp_path):
+    rig.save("u", zone="UTC")
+    rig.until("06-03T10:00")
+    (tmp_path / "rows.jsonl").write_text(daybreak(f"{SIMULATE} --json").out)
+    for source, rows in [("--from=2026-06-02T00:00:00Z", 2), (tmp_path / "rows.jsonl", 8)]:
+        assert daybreak("report --out", tmp_path / "page.html", source).status == 0
+        assert f'id="total">{rows}<' in (tmp_path / "page.html").read_text()

@@ -31,7 +31,7 @@ def test_simulate_works_on_both_backends(tmp_path, source):
 
     (tmp_path / "users.csv").write_text("user_id,zone\nu,Europe/Berlin\n")
     run(sys.executable, "-m", "venv", "env")
-    url = f"git+{ROOT.as_uri()}"
+    url = f"git+file://localhost{ROOT}"
     if source == "wheel":
         run("env/bin/pip", "wheel", "--no-deps", ROOT)
         url = next(tmp_path.glob("daybreak-*.whl")).as_uri()
