@@ -1,6 +1,5 @@
 """Commands that change one schedule. Each shows its effect, asks, and applies only what it showed."""
 
-import json
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -15,6 +14,7 @@ from daybreak.client import Change, Occurrence
 from daybreak.core.errors import InputError
 from daybreak.core.fields import FIELDS
 from daybreak.core.schedule import DEFAULT_NAME
+from daybreak.core.spellings import parse_payload
 
 IfVersion = Annotated[int | None, Option(help="Refuse unless the schedule is at this version.")]
 
@@ -54,10 +54,7 @@ def set_schedule(
     values = o.given(zone=zone, time=time, rrule=rrule, start=start, exclude=exclude, gap=gap, fold=fold)
     values |= o.given(missed=missed, window=window, channel=channel, address=address, queued=queued)
     if payload is not None:
-        try:
-            values["payload"] = json.loads(payload)
-        except (ValueError, RecursionError):
-            raise InputError("payload", payload, 'must be JSON, like {"name": "Ada"}') from None
+        values["payload"] = parse_payload(payload)
     for field in clear or ():
         if field not in FIELDS or field in values:
             raise InputError("clear", field, "must be a schedule field that this command does not also set")

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 
 from daybreak.cli import options as o
 from daybreak.cli.printing import ask, counted, facts, json_lines, say, table, tell
+from daybreak.core import fields
 from daybreak.core.errors import InputError, NotFound
 from daybreak.core.instants import DAY, format_instant, parse_instant
 from daybreak.engine import audit as auditing
@@ -105,7 +106,7 @@ def halt(
 
     Example: daybreak halt --why "wrong template"
     """
-    operations.halt(o.connected(stack, endpoint), o.operator(by), o.note(why))
+    operations.halt(o.connected(stack, endpoint), o.operator(by), fields.note(why, "why"))
     facts({"halted": True}, as_json)
 
 

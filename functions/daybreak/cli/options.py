@@ -72,10 +72,6 @@ def operator(by: str | None) -> str:
         return "cli"
 
 
-def note(why: str | None) -> str | None:
-    return fields.text(why, "why", fields.MAX_NOTE) if why else None
-
-
 def given(**values: object) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 

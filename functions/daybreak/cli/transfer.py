@@ -16,6 +16,7 @@ from typer import Argument, Exit, Option
 
 from daybreak.cli import options as o
 from daybreak.cli.printing import counted, json_lines, say, tell
+from daybreak.core import fields
 from daybreak.core.errors import InputError
 from daybreak.core.zones import packaged
 from daybreak.files import exporting, importing
@@ -66,7 +67,7 @@ def import_file(
     encoding: o.Encoding = "utf-8",
     fallback_zone: o.FallbackZone = None,
     refused: Annotated[Path | None, Option(help="Where refused rows go. Default: beside FILE.")] = None,
-    processes: Annotated[int, Option(min=1, max=64, help="Each saves about 400 rows a second.")] = 1,
+    processes: Annotated[int, Option(min=1, max=64, help="How many processes save at once.")] = 1,
     by: o.By = None,
     why: o.Why = None,
     dry_run: o.DryRun = False,
@@ -81,7 +82,7 @@ def import_file(
     Example: daybreak import users.csv --fallback-zone America/New_York --dry-run
     """
     terms = importing.Terms(
-        dry_run, o.zone_or_none(fallback_zone, "fallback-zone"), o.operator(by), o.note(why)
+        dry_run, o.zone_or_none(fallback_zone, "fallback-zone"), o.operator(by), fields.note(why, "why")
     )
     if refused and refused.resolve() == file.resolve():
         raise InputError("refused", str(refused), "would overwrite the file that is being imported")

@@ -179,7 +179,8 @@ class Client:
         dry_run, if_version = values.pop("dry_run", False), values.pop("if_version", None)
         if (queued := values.pop("queued", "keep")) not in ("keep", "cancel"):
             raise InputError("queued", queued, "must be keep or cancel")
-        by, why = _note(values.pop("by", None) or self._by, "by"), _note(values.pop("why", None), "why")
+        by = fields.note(values.pop("by", None) or self._by, "by")
+        why = fields.note(values.pop("why", None), "why")
         patch = fields.check(values, engine.zones)
         request = changes.Request(
             *fields.identity(user_id, schedule),
@@ -232,10 +233,6 @@ class Client:
 
 def _user(user_id: object) -> str:
     return fields.text(user_id, "user_id", fields.MAX_USER_ID)
-
-
-def _note(value: object, field: str) -> str | None:
-    return fields.text(value, field, fields.MAX_NOTE) if value else None
 
 
 def _listed(occurrences: Iterable[Occurrence]) -> list[records.Occurrence]:

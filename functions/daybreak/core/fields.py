@@ -45,6 +45,11 @@ def text(value: object, field: str, limit: int) -> str:
     return value
 
 
+def note(value: object, field: str) -> str | None:
+    """Who made a change, or why."""
+    return text(value, field, MAX_NOTE) if value else None
+
+
 def identity(user_id: object, schedule: object) -> tuple[str, str]:
     return text(user_id, "user_id", MAX_USER_ID), text(schedule, "schedule", MAX_NAME)
 

@@ -1,5 +1,6 @@
-"""Times, dates and booleans as people and spreadsheets write them."""
+"""Times, dates, booleans and payloads as people and spreadsheets write them."""
 
+import json
 import re
 from datetime import date, datetime, time
 from functools import lru_cache
@@ -57,6 +58,13 @@ def _readings(text: str) -> list[date]:
         if one == other and (one.time() == time() or ":" in text):
             found.add(one.date())
     return sorted(found)
+
+
+def parse_payload(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError("payload", text, 'must be JSON, like {"name": "Ada"}') from None
 
 
 def parse_boolean(value: object, field: str) -> bool:

@@ -72,11 +72,12 @@ class Timeline:
 
     def between(self, after: Instant, through: Instant) -> Iterator[Owed]:
         """Everything that became owed in (after, through], in order of date."""
-        rules = (version.rule for version in self.versions)
         # What a version owes falls on its rule's instant, or on its save if the edit jumped over that.
-        edited = any(after < version.saved_at <= through for version in self.versions[1:])
-        named = {day for rule in rules for day in _dates_due(rule, self._zones, after, through)}
-        for day in dates_near(after, through) if edited else sorted(named):
+        if any(after < version.saved_at <= through for version in self.versions[1:]):
+            days = set(dates_near(after, through))
+        else:
+            days = {day for v in self.versions for day in _dates_due(v.rule, self._zones, after, through)}
+        for day in sorted(days):
             if (owed := self.on(day)) and after < owed.since <= through:
                 yield owed
 

@@ -10,7 +10,7 @@ from math import ceil, inf
 from typing import NamedTuple
 
 from daybreak.engine.context import Engine
-from daybreak.store.database import get
+from daybreak.store.database import ItemKey, get
 
 MAX_SLEEP = 10
 _MICRO = 1_000_000
@@ -28,11 +28,17 @@ class Turn(NamedTuple):
     booked: bool = False
 
 
-def _take(engine: Engine, counter: str, channel: str, count: int, ceiling: float) -> list[float] | None:
+def _counter(engine: Engine, name: str, channel: str) -> tuple[ItemKey, int]:
+    """Its key, and how far one send moves it."""
     step = ceil(_MICRO / engine.settings.rates[channel])
-    floor, top = int(engine.clock.now() * _MICRO), int(min(ceiling * _MICRO, 2**62))
     # The rate is in the key so that a new rate does not inherit the old one's line.
-    start = engine.database.advance((f"pace#{channel}", f"{counter}#{step}"), floor, count * step, top)
+    return (f"pace#{channel}", f"{name}#{step}"), step
+
+
+def _take(engine: Engine, counter: str, channel: str, count: int, ceiling: float) -> list[float] | None:
+    key, step = _counter(engine, counter, channel)
+    floor, top = int(engine.clock.now() * _MICRO), int(min(ceiling * _MICRO, 2**62))
+    start = engine.database.advance(key, floor, count * step, top)
     return None if start is None else [(start + n * step) / _MICRO for n in range(count)]
 
 
@@ -63,6 +69,6 @@ def line_ends(engine: Engine, channel: str) -> float:
     """When a rate-limited channel's backlog will be gone."""
     if channel not in engine.settings.rates:
         return 0
-    step = ceil(_MICRO / engine.settings.rates[channel])
-    line = get(engine.database, "control", (f"pace#{channel}", f"line#{step}"))
+    key, _ = _counter(engine, "line", channel)
+    line = get(engine.database, "control", key)
     return int(line["next"]) / _MICRO if line else 0

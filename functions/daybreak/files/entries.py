@@ -1,12 +1,11 @@
 """A file's row as a request to save a schedule."""
 
-import json
 from typing import Any, NamedTuple
 
 from daybreak.core import fields
-from daybreak.core.errors import InputError
 from daybreak.core.instants import Instant, parse_instant
 from daybreak.core.schedule import DEFAULT_NAME
+from daybreak.core.spellings import parse_payload
 from daybreak.core.zones import ZoneData
 from daybreak.engine.changes import Request
 from daybreak.files import columns
@@ -48,8 +47,5 @@ def entry_of(record: Record, is_json: bool, zones: ZoneData, default_channel: st
         if address and "channel" not in values
     )
     if "payload" in values and not is_json:
-        try:
-            values["payload"] = json.loads(values["payload"])
-        except (ValueError, RecursionError):
-            raise InputError("payload", values["payload"], 'must be JSON, like {"name": "Ada"}') from None
+        values["payload"] = parse_payload(values["payload"])
     return Entry(record.line, Request(user_id, name, fields.check(values, zones), addresses=addresses), at)

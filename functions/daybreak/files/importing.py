@@ -82,7 +82,7 @@ def tally(staged: Staged, saved: Iterable[Outcomes], progress: Callable[[int], N
 def in_processes(
     count: int, stack: str | None, endpoint: str | None, terms: Terms, work: Iterable[list[Entry]]
 ) -> Iterator[Outcomes]:
-    """boto3 is bound by the processor, so threads alone stop at about 400 saves a second."""
+    """boto3 is bound by the processor, so more threads would not save any faster."""
     with ProcessPoolExecutor(count, get_context("spawn")) as pool:
         running = deque[Future[Outcomes]]()
         for batch in work:

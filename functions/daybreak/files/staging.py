@@ -21,7 +21,6 @@ _ADDED = ("refused_line", "refused_because", columns.MARKER)
 
 class Refusal(NamedTuple):
     line: int
-    field: str
     message: str
 
 
@@ -33,7 +32,7 @@ class Staged(AbstractContextManager["Staged"]):
         self._db = sqlite3.connect("")  # A private file that SQLite deletes, even after a kill.
         self._db.executescript(
             "CREATE TABLE row (line INTEGER PRIMARY KEY, key TEXT, at INTEGER, entry BLOB, record BLOB);"
-            "CREATE TABLE refusal (line INTEGER PRIMARY KEY, field TEXT, message TEXT);"
+            "CREATE TABLE refusal (line INTEGER PRIMARY KEY, message TEXT);"
         )
 
     def __exit__(self, *_: object) -> None:
@@ -90,10 +89,8 @@ class Staged(AbstractContextManager["Staged"]):
         return (pickle.loads(packed) for (packed,) in self._db.execute(query + " ORDER BY line"))
 
     def refuse(self, line: int, error: DaybreakError) -> None:
-        field, message = (
-            text.encode(errors="replace").decode() for text in (getattr(error, "field", "row"), str(error))
-        )
-        self._db.execute("INSERT OR REPLACE INTO refusal VALUES (?, ?, ?)", (line, field, message))
+        message = str(error).encode(errors="replace").decode()
+        self._db.execute("INSERT OR REPLACE INTO refusal VALUES (?, ?)", (line, message))
 
     def refused(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM refusal").fetchone()[0])

@@ -22,7 +22,6 @@ from daybreak.local.cloud import Cloud
 from daybreak.local.world import World
 
 HOST = "127.0.0.1"
-MAX_SPEED = 3600
 MAX_JUMP = 31 * DAY
 _SERVICES = ("dynamodb", "sqs", "cloudformation", "events", "sns")
 
