@@ -87,7 +87,7 @@ def _deploy(parameters: Mapping[str, str]) -> dict[str, str]:
     cloudformation = boto3.client("cloudformation")
     cloudformation.create_stack(
         StackName=STACK,
-        TemplateBody=json.dumps(plain),
+        TemplateBody=json.dumps(plain, indent="\t"),  # With tabs, moto skips its slow YAML parser.
         Parameters=[{"ParameterKey": name, "ParameterValue": value} for name, value in parameters.items()],
         Capabilities=["CAPABILITY_IAM"],
     )

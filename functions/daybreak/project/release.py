@@ -1,6 +1,7 @@
 """The files of the installed release that make a stack, laid out as they are in a checkout."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,14 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_multi_constructor("!", _Loader.intrinsic)
 
 
+@cache
+def _as_json() -> str:
+    return json.dumps(yaml.load((ROOT / "template.yaml").read_bytes(), _Loader))
+
+
 def template() -> dict[str, Any]:
     """A copy of template.yaml that may be changed. No part of it is an alias of another."""
-    return dict(json.loads(json.dumps(yaml.load((ROOT / "template.yaml").read_bytes(), _Loader))))
+    return dict(json.loads(_as_json()))
 
 
 def of_type(source: dict[str, Any], kind: str) -> list[dict[str, Any]]:
