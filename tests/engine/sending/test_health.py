@@ -51,7 +51,9 @@ def test_repeated_messages_do_not_multiply_through_an_outage(crowded):
 
     def twice(real, queue, batch):
         posted.extend(message for message in batch if queue == "webhook")
-        return real(queue, batch) or (len(posted) < 200 and real(queue, batch)) or []
+        if len(posted) < 200:  # Copies that did multiply would never let the test end.
+            real(queue, batch)
+        return real(queue, batch)
 
     rig.intercept("queues", "send", twice)
     rig.until("06-01T13:30")
