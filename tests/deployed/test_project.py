@@ -126,7 +126,7 @@ def test_a_stack_of_the_first_release_upgrades_in_place(project, account, tmp_pa
     assert 'LedgerRetentionDays = "30"' in project.daybreak("deploy", "--yes", status=2).stderr
     project.settings(LedgerRetentionDays=30)
     changes = project.daybreak("deploy", "--yes").stdout
-    assert re.search(r"^(modify|may replace) +DeliverFunction ", changes, re.MULTILINE), changes
+    assert re.search(r"^modify +DeliverFunction ", changes, re.MULTILINE), changes
     assert before.items() <= outputs("mine").items()
     read_queues("mine")
     tick_until("mine", lambda: statuses(project, "queued") == ["delivered"])
